@@ -1,0 +1,1 @@
+"""The library that both chapters are built from."""

@@ -1,0 +1,118 @@
+"""Checks on arrays, kept here so that they do not bury the maths in the layers.
+
+Axis letters everywhere: N examples, T context words, V vocabulary, D embedding, H hidden.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from common.errors import NextwordError
+
+Array: TypeAlias = np.ndarray[Any, Any]
+
+
+def as_weight(W: Array, name: str, ndim: int) -> Array:
+    """W itself, never a copy: the optimizer must update the caller's array."""
+    if not isinstance(W, np.ndarray) or W.dtype.kind != "f":
+        given = W.dtype if isinstance(W, np.ndarray) else type(W).__name__
+        raise NextwordError(
+            f"{name} must be a NumPy array of floats, not {given}: small updates would be lost. "
+            f"Use np.array({name}, dtype=np.float32)"
+        )
+    if W.ndim != ndim:
+        raise NextwordError(f"{name} must be {ndim}-dimensional, but has shape {W.shape}")
+    return W
+
+
+def as_bias(b: Array, size: int) -> Array:
+    if as_weight(b, "b", 1).shape != (size,):
+        raise NextwordError(
+            f"b has shape {b.shape}, but W has {size} outputs, so b needs shape ({size},). "
+            "Is W transposed?"
+        )
+    return b
+
+
+def as_floats(x: Any, dtype: Any = None) -> Array:
+    """x as floats: of `dtype` if one is given, else of its own precision."""
+    x = np.asarray(x)
+    if x.dtype.kind not in "fiub":
+        raise NextwordError(f"expected numbers, got {x.dtype}: are there words or None among them?")
+    if dtype is None:
+        return x if x.dtype.kind == "f" else x.astype(np.float64)
+    return x.astype(dtype, copy=False)
+
+
+def as_input(x: Any, W: Array) -> Array:
+    """x, ready for `x @ W`."""
+    x = as_floats(x, W.dtype)
+    if x.shape[-1:] != W.shape[:1]:
+        raise NextwordError(
+            f"the input has shape {x.shape}, but a weight of shape {W.shape} needs a last axis of "
+            f"{len(W)}. Is W transposed, or are these ids where vectors are expected?"
+        )
+    return x
+
+
+def as_ids(ids: Any, vocab_size: int) -> Array:
+    """Whole numbers from 0 to V-1. NumPy alone would read -1 as the last word."""
+    ids = np.asarray(ids)
+    if ids.size == 0:
+        return ids.astype(np.intp)
+    if ids.dtype.kind not in "iu":
+        raise NextwordError(
+            f"ids must be integers, got {ids.dtype} such as {ids.ravel()[:1].tolist()[0]!r}. "
+            "Was a word left unencoded, or missing from the vocabulary (None)?"
+        )
+    # Read as unsigned, a negative id is huge, so one maximum checks both ends.
+    if np.maximum.reduce(ids.astype(np.uint64), None) >= vocab_size:
+        bad = ids[(ids < 0) | (ids >= vocab_size)].flat[0]
+        raise NextwordError(
+            f"id {bad} is out of range: expected 0 to {vocab_size - 1}. "
+            "Were the ids made with another vocabulary?"
+        )
+    return ids
+
+
+def as_targets(t: Any, shape: tuple[int, ...], vocab_size: int) -> Array:
+    """One id for each example, flattened. `shape` is the input's without its last axis."""
+    t = np.asarray(t)
+    if t.shape != shape:
+        raise NextwordError(
+            f"the labels have shape {t.shape}, but the input needs one id for each example, "
+            f"shape {shape}. Do inputs and labels come from the same batch?"
+        )
+    require_examples(t)
+    return as_ids(t, vocab_size).ravel()
+
+
+def as_distributions(t: Any, dtype: Any) -> Array:
+    t = as_floats(t, dtype)
+    require_examples(t)
+    if not (t.min() >= 0 and np.abs(t.sum(axis=-1) - 1).max() < 1e-3):
+        raise NextwordError(
+            f"labels with the scores' shape {t.shape} are read as distributions, but their rows "
+            f"are not probabilities that sum to 1. Ids would have shape {t.shape[:-1]}"
+        )
+    return t
+
+
+def as_contexts(contexts: Any, size: int) -> Array:
+    contexts = np.asarray(contexts)
+    if contexts.shape[-1:] != (size,):
+        raise NextwordError(
+            f"the contexts have shape {contexts.shape}, but this model reads {size} ids for each "
+            f"example, shape (N, {size})"
+        )
+    return contexts
+
+
+def require_examples(t: Array) -> None:
+    if t.size == 0:
+        raise NextwordError("the batch is empty, so it has no mean loss")
+
+
+def rows(x: Array) -> Array:
+    """x with its leading axes merged: (..., D) -> (N, D)."""
+    return x if x.ndim == 2 else x.reshape(-1, x.shape[-1])

@@ -1,0 +1,69 @@
+"""The functions under the layers. All work along the last axis, and none overflows."""
+
+from typing import Any
+
+import numpy as np
+
+from common.arrays import Array, as_distributions, as_floats, as_targets, rows
+
+
+def sigmoid(x: Any) -> Array:
+    """1 / (1 + exp(-x))."""
+    with np.errstate(over="ignore"):  # exp(1000) is inf, and 1 / inf is the right answer
+        return 1 / (1 + np.exp(-as_floats(x)))
+
+
+def softplus(x: Array) -> Array:
+    """log(1 + exp(x)), which is -log(sigmoid(-x))."""
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+
+
+def relu(x: Any) -> Array:
+    """max(x, 0)."""
+    return np.maximum(as_floats(x), 0)
+
+
+def softmax(x: Any) -> Array:
+    """exp(x) / sum(exp(x)). Subtracting the maximum changes nothing but keeps exp finite.
+
+    >>> softmax([1, 2, 3]).round(3)
+    array([0.09 , 0.245, 0.665])
+    """
+    x = as_floats(x)
+    y = np.exp(x - x.max(axis=-1, keepdims=True))
+    y /= y.sum(axis=-1, keepdims=True)
+    return y
+
+
+def log_softmax(x: Any) -> Array:
+    """log(softmax(x)), exact even where the softmax itself rounds to 0."""
+    x = as_floats(x)
+    x = x - x.max(axis=-1, keepdims=True)
+    return x - np.log(np.exp(x).sum(axis=-1, keepdims=True))
+
+
+def label_distributions(t: Any, y: Array) -> Array:
+    """Labels for y (..., V) as rows (N, V). They come as ids (...) or distributions (..., V)."""
+    if np.shape(t) == y.shape:
+        return rows(as_distributions(t, y.dtype))
+    ids = as_targets(t, y.shape[:-1], y.shape[-1])
+    one_hot = np.zeros((len(ids), y.shape[-1]), y.dtype)
+    one_hot[np.arange(len(ids)), ids] = 1
+    return one_hot
+
+
+def mean_surprise(log_y: Array, t: Array) -> float:
+    """The mean over rows of -sum(t * log y), where 0 * log 0 counts as 0."""
+    wanted = t > 0
+    return 0.0 - float(t[wanted] @ log_y[wanted]) / len(t)
+
+
+def cross_entropy_error(y: Any, t: Any) -> float:
+    """The mean of -sum(t * log y), for probabilities y and labels t (ids or distributions).
+
+    >>> round(cross_entropy_error([0.9, 0.1], [0.6, 0.4]), 3)
+    0.984
+    """
+    y = as_floats(y)
+    with np.errstate(divide="ignore"):
+        return mean_surprise(np.log(rows(y)), label_distributions(t, y))

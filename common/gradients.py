@@ -1,0 +1,80 @@
+"""What happens to gradients between `backward` and the update: merging and clipping."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from common.arrays import Array
+from common.errors import NextwordError, require_range
+from common.row_grad import RowGrad
+
+
+def layout(W: Array) -> tuple[Any, ...]:
+    """Equal for two arrays exactly when they are the same cells in the same order."""
+    return W.__array_interface__["data"][0], W.shape, W.strides
+
+
+def merge_shared(params: Sequence[Array], grads: Sequence[Any]) -> tuple[list[Array], list[Any]]:
+    """Each weight once, with the sum of its gradients. `grads` is left as it was.
+
+    Two entries are one weight if they are the same memory, or one is the other's transpose.
+
+    >>> W = np.zeros((1, 2))
+    >>> merge_shared([W, W.T], [np.array([[1.0, 2.0]]), np.array([[10.0], [20.0]])])[1]
+    [array([[11., 22.]])]
+    """
+    _require_matching(params, grads)
+    if len({id(W if W.base is None else W.base) for W in params}) == len(params):
+        return list(params), list(grads)  # no two even look at the same block of memory
+    weights: list[Array] = []
+    sums: list[Any] = []
+    places: dict[tuple[Any, ...], int] = {}
+    for W, grad in zip(params, grads):
+        if (place := places.get(layout(W))) is not None:
+            sums[place] = _add(sums[place], grad)
+        elif (place := places.get(layout(W.T))) is not None:
+            sums[place] = _add(sums[place], np.asarray(grad).T)
+        else:
+            places[layout(W)] = len(weights)
+            weights.append(W)
+            sums.append(grad)
+    return weights, sums
+
+
+def _add(first: Any, second: Any) -> Any:
+    if isinstance(first, RowGrad) and isinstance(second, RowGrad):
+        both = RowGrad(first)
+        both.rows = np.concatenate([first.rows, second.rows])
+        both.values = np.concatenate([first.values, second.values])
+        return both
+    return np.asarray(first) + np.asarray(second)
+
+
+def _require_matching(params: Sequence[Array], grads: Sequence[Any]) -> None:
+    if len(params) != len(grads):
+        raise NextwordError(f"{len(params)} params but {len(grads)} grads: each weight needs one")
+    for i, (W, grad) in enumerate(zip(params, grads)):
+        if not isinstance(W, np.ndarray) or W.dtype.kind != "f":
+            raise NextwordError(f"params[{i}] must be a NumPy array of floats, to update in place")
+        if W.shape != getattr(grad, "shape", None):
+            raise NextwordError(
+                f"params[{i}] has shape {W.shape}, so grads[{i}] must be an array of that shape, "
+                f"not {getattr(grad, 'shape', type(grad).__name__)}. Are the lists in one order?"
+            )
+
+
+def clip_grads(grads: Sequence[Any], max_norm: float) -> float:
+    """Scale the gradients in place so that their joint norm is at most max_norm.
+
+    Returns the norm they had. If weights are shared, clip what `merge_shared` returns.
+    """
+    require_range("max_norm", max_norm, 0)
+    arrays = [grad.sum_repeats().values if isinstance(grad, RowGrad) else grad for grad in grads]
+    # In float64, because the exploding gradients that need clipping overflow a float32 square.
+    norm = math.sqrt(sum(np.square(array, dtype=np.float64).sum() for array in arrays))
+    if norm > max_norm:
+        for array in arrays:
+            array *= max_norm / norm
+    return norm

@@ -1,0 +1,87 @@
+"""Negative sampling for whole blocks of text, as small matrix products."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from common.arrays import Array, as_floats, as_ids, as_input, require_examples, rows
+from common.errors import NextwordError
+from common.layers.negative_sampling import SamplingLoss
+from common.row_grad import set_rows
+
+SHARED = 16  # negatives that a block draws
+
+
+class BlockNegativeSamplingLoss(SamplingLoss):
+    """NegativeSamplingLoss for B blocks of L places, with h (B, L, H) and ids t (B, L).
+
+    `pairs[b, i, j]` is how much h[b, i] should predict t[b, j]. If each place predicts only its
+    own word, `pairs` is just that diagonal, (B, L). A block shares K negatives, and each counts
+    sample_size / K times for every pair. The loss is the weighted sum over B * L.
+    """
+
+    def forward(self, h: Any, t: Any, pairs: Any, negatives: Any = None) -> float:
+        (W,) = self.params
+        h, t, pairs = as_input(h, W.T), as_ids(t, len(W)), as_floats(pairs, W.dtype)
+        _require_blocks(h, t, pairs)
+        noise = self.negatives(negatives, len(t), max(SHARED, self.sample_size))
+        self.h, self.words = h, np.concatenate([t.ravel(), noise.ravel()])
+        self.true, self.noise = W.take(t, axis=0), W.take(noise, axis=0)  # (B, L, H), (B, K, H)
+
+        if pairs.ndim == 2:
+            scores, uses = np.vecdot(h, self.true), pairs
+        else:
+            scores, uses = h @ _turned(self.true), pairs @ np.ones(t.shape[1], W.dtype)
+        uses = uses[..., None] * (self.sample_size / noise.shape[1])
+        true_loss, self.dtrue = _logistic(scores, -1, pairs)
+        noise_loss, self.dnoise = _logistic(h @ _turned(self.noise), +1, uses)
+        return self.mean((true_loss + noise_loss) / t.size)
+
+    def backward(self, dout: float = 1) -> Array:
+        """Both sets of scores are products with h, so this is MatMul's backward, twice."""
+        scale = self.scale(dout) / len(rows(self.h))
+        dtrue, dnoise = scale * self.dtrue, scale * self.dnoise
+        dW = np.empty((len(self.words), self.h.shape[-1]), self.h.dtype)
+        dW_true, dW_noise = dW[: len(rows(self.h))], dW[len(rows(self.h)) :]
+        np.matmul(dnoise.mT, self.h, out=dW_noise.reshape(self.noise.shape))
+        dh = dnoise @ self.noise
+        if dtrue.ndim == 2:
+            np.einsum("bl,blh->blh", dtrue, self.h, out=dW_true.reshape(dh.shape))
+            dh += np.einsum("bl,blh->blh", dtrue, self.true)
+        else:
+            np.matmul(dtrue.mT, self.h, out=dW_true.reshape(dh.shape))
+            dh += dtrue @ self.true
+        set_rows(self.grads[0], self.words, dW)
+        return dh
+
+
+def _turned(x: Array) -> Array:
+    return x.mT
+
+
+def _logistic(scores: Array, sign: int, weights: Array) -> tuple[float, Array]:
+    """sum(weights * softplus(sign * scores)) and its gradient, which share one exponential."""
+    wrong = scores if sign > 0 else -scores
+    # Beyond 40, softplus(x) is x and sigmoid(x) is 1, even in float64.
+    e = np.exp(np.minimum(wrong, 40))
+    one_more = 1 + e
+    losses = np.maximum(np.log(one_more), wrong)
+    losses *= weights
+    e /= one_more
+    e *= sign * weights
+    return float(losses.ravel() @ np.ones(losses.size, losses.dtype)), e
+
+
+def _require_blocks(h: Array, t: Array, pairs: Array) -> None:
+    if (
+        t.ndim != 2
+        or h.shape[:-1] != t.shape
+        or pairs.shape not in (t.shape, (*t.shape, t.shape[1]))
+    ):
+        raise NextwordError(
+            "expected h (B, L, H), ids (B, L) and pair weights (B, L, L) or (B, L); "
+            f"got {h.shape}, {t.shape} and {pairs.shape}"
+        )
+    require_examples(t)

@@ -1,0 +1,22 @@
+"""Concatenation of the context's word vectors."""
+
+from typing import Any
+
+from common.arrays import Array, as_floats
+from common.errors import NextwordError
+from common.layers.base import Layer
+
+
+class Flatten(Layer):
+    """Merges the last two axes: (..., T, D) -> (..., T * D)."""
+
+    def forward(self, x: Any) -> Array:
+        x = as_floats(x)
+        if x.ndim < 2:
+            raise NextwordError(f"Flatten merges the last two axes, but got shape {x.shape}")
+        self.shape = x.shape
+        *leading, T, D = x.shape
+        return self.output(x.reshape(*leading, T * D).copy())
+
+    def backward(self, dout: Any) -> Array:
+        return self.upstream(dout).reshape(self.shape).copy()

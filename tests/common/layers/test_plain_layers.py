@@ -1,0 +1,138 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from oracles import close
+
+from common import layers as L
+from common.errors import NextwordError
+from common.functions import cross_entropy_error, log_softmax, sigmoid, softmax
+from common.util import convert_one_hot
+
+
+def test_one_hot_product_is_a_look_up(rng):
+    c, W, dout = np.array([[1, 0, 0, 0, 0, 0, 0]]), rng.normal(size=(7, 3)), rng.normal(size=(1, 3))
+    product, look_up = L.MatMul(W), L.Embedding(W)
+    assert (product.forward(c) == W[:1]).all() and (look_up.forward([0]) == W[:1]).all()
+    product.backward(dout), look_up.backward(dout)
+    close(product.grads[0], look_up.grads[0], 0)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_losses_on_hard_inputs(dtype):
+    loss = L.SoftmaxWithLoss()
+    assert loss.forward(np.array([[1000, 0]], dtype), [1]) == 1000
+    assert loss.forward(np.array([[1000, 0]], dtype), [0]) == 0
+    close(loss.forward(np.ones((2, 2, 3), dtype), [[0, 1], [2, 0]]), 1.0986, 1e-4)
+    close(loss.forward(np.log([[0.9, 0.1]]), [[0.6, 0.4]]), 0.984, 1e-3)
+    assert loss.forward(np.ones((3, 1), dtype), [0, 0, 0]) == 0
+    assert L.SigmoidWithLoss().forward(np.array([1000, -1000], dtype), [0, 0]) == 500
+
+
+def test_functions():
+    close(softmax([[[1, 2, 3]]]), [[[0.090, 0.245, 0.665]]], 1e-3)
+    close(log_softmax([1000, 0]), [0, -1000])
+    close(sigmoid([-1000, 0, 1000]), [0, 0.5, 1])
+    assert cross_entropy_error([[1.0, 0.0]], [0]) == 0
+    assert cross_entropy_error([[1.0, 0.0]], [1]) == np.inf
+
+
+@pytest.mark.parametrize(
+    "labels", [[0], 0, [[0], [1]], [[1, 0, 0]], [[1, 2, 0], [0, 0, 1]], [0.0, 1.0]]
+)
+def test_labels_that_do_not_fit(labels):
+    for loss in L.SoftmaxWithLoss(), L.AffineSoftmaxWithLoss(np.eye(3), np.zeros(3)):
+        with pytest.raises(NextwordError):
+            loss.forward(np.ones((2, 3)), labels)
+
+
+@pytest.mark.parametrize("labels", [[[0], [1]], [1], [0, 2], [-1, 1]])
+def test_yes_or_no_labels_that_do_not_fit(labels):
+    with pytest.raises(NextwordError):
+        L.SigmoidWithLoss().forward([0.1, 0.2], labels)
+
+
+def test_matmul_on_one_vector():
+    layer = L.MatMul(np.ones((2, 2)))
+    layer.forward([1, 2]), layer.backward([3, 4])
+    close(layer.grads[0], [[3, 4], [6, 8]])
+
+
+def test_dtype_follows_the_weights():
+    layer = L.Affine(np.ones((2, 2), np.float32), np.zeros(2, np.float32))
+    assert layer.forward(np.array([[1, 0]])).dtype == np.float32
+    assert layer.backward(np.ones((1, 2))).dtype == np.float32
+
+
+@pytest.mark.parametrize("layer", [L.MatMul, L.Embedding])
+def test_integer_weights(layer):
+    with pytest.raises(NextwordError, match="floats"):
+        layer(np.ones((2, 2), int))
+
+
+def test_wrong_shapes():
+    with pytest.raises(NextwordError, match="transposed"):
+        L.MatMul(np.ones((2, 3))).forward(np.ones((1, 3)))
+    with pytest.raises(NextwordError, match=r"\(3,\)"):
+        L.Affine(np.ones((2, 3)), np.ones(1))
+
+
+@pytest.mark.parametrize("bad", [-1, 3, None, "cat", True])
+def test_ids_out_of_range(bad):
+    W, x = np.eye(3), np.ones((1, 3))
+    uses = [
+        L.Embedding(W).forward,
+        lambda t: L.SoftmaxWithLoss().forward(x, t),
+        lambda t: L.AffineSoftmaxWithLoss(W, np.zeros(3)).forward(x, t),
+        lambda t: L.SampledSoftmaxLoss(W, np.zeros(3), [1, 1, 1]).forward(x, t),
+        lambda t: L.NegativeSamplingLoss(W, [1, 1, 1]).forward(x, t),
+        lambda t: convert_one_hot(t, 3),
+    ]
+    for use in uses:
+        with pytest.raises(NextwordError, match="id"):
+            use([bad])
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_repeated_id_adds(sparse, dtype):
+    layer = L.Embedding(np.zeros((3, 2), dtype), sparse=sparse)
+    layer.forward([1, 1]), layer.backward([[1, 2], [10, 20]])
+    close(layer.grads[0], [[0, 0], [11, 22], [0, 0]])
+
+
+def test_one_layer_object_twice():
+    tanh = L.Tanh()
+    for layers in [(tanh, tanh), (tanh, L.Sequential(tanh))]:
+        with pytest.raises(NextwordError, match="twice"):
+            L.Sequential(*layers)
+
+
+def test_dropout():
+    with pytest.raises(NextwordError, match="0.5"):
+        L.Dropout(50)
+    model, x = L.Sequential(L.Dropout(0.3, rng=0)), np.ones(100_001)
+    y = model.forward(x)
+    close([np.mean(y == 0), y.mean()], [0.3, 1], 0.01)
+    with L.evaluating(model):
+        assert all((model.forward(x) == x).all() for _ in range(3))
+    assert (model.forward(x) == 0).any()
+
+
+def test_randomness_follows_the_global_seed():
+    layer, masks = L.Dropout(), []
+    for seed in (1, 1, 2):
+        np.random.seed(seed)
+        masks.append(layer.forward(np.ones(64)).tolist())
+    assert masks[0] == masks[1] != masks[2]
+
+
+def test_importing_layers_loads_only_numpy(environment):
+    code = (
+        "import sys, numpy; old = set(sys.modules); import common.layers\n"
+        "new = {name.split('.')[0] for name in set(sys.modules) - old}\n"
+        "print(new - set(sys.stdlib_module_names))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
+    assert printed.strip() == "{'common'}"

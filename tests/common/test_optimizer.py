@@ -1,0 +1,119 @@
+import numpy as np
+import pytest
+from oracles import close
+
+from common.errors import NextwordError
+from common.optimizer import (
+    SGD,
+    AdaGrad,
+    Adam,
+    Momentum,
+    Nesterov,
+    RMSprop,
+    clip_grads,
+    merge_shared,
+)
+from common.row_grad import RowGrad, add_rows
+
+RULES = {
+    "SGD": (lambda: SGD(0.1), "SGD", {}),
+    "Momentum": (lambda: Momentum(0.1), "SGD", {"momentum": 0.9}),
+    "Nesterov": (lambda: Nesterov(0.1), "SGD", {"momentum": 0.9, "nesterov": True}),
+    "AdaGrad": (lambda: AdaGrad(0.1), "Adagrad", {}),
+    "RMSprop": (lambda: RMSprop(0.1), "RMSprop", {}),
+    "Adam": (lambda: Adam(0.1), "Adam", {}),
+    "AdamW": (lambda: Adam(0.1, weight_decay=0.2), "AdamW", {"weight_decay": 0.2}),
+}
+
+
+def row_grad(W, rows, values):
+    grad = RowGrad(W)
+    grad.rows, grad.values = np.array(rows), np.array(values, W.dtype)
+    return grad
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("shape", [(3, 2), (400, 301)])
+@pytest.mark.parametrize("rule", RULES)
+def test_agrees_with_pytorch(rule, shape, order, rng, torch):
+    make, name, options = RULES[rule]
+    W, ours = np.asarray(rng.normal(size=shape), order=order), make()
+    tensor = torch.tensor(W, requires_grad=True)
+    theirs = getattr(torch.optim, name)([tensor], lr=0.1, **options)
+    for _ in range(5):
+        grad = rng.normal(size=shape)
+        tensor.grad = torch.empty_like(tensor).copy_(torch.tensor(grad))
+        ours.update([W], [grad]), theirs.step()
+    close(W, tensor.detach().numpy(), 1e-12)
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_sparse_updates_its_rows_as_dense_would_and_no_others(rule, rng):
+    start = rng.normal(size=(5, 2))
+    sparse, dense, first, second = start.copy(), start.copy(), RULES[rule][0](), RULES[rule][0]()
+    for _ in range(3):
+        grad = row_grad(sparse, [3, 1, 3], rng.normal(size=(3, 2)))
+        second.update([dense], [np.asarray(grad)]), first.update([sparse], [grad])
+    close(sparse[[1, 3]], dense[[1, 3]])
+    close(sparse[::2], start[::2], 0)
+
+
+def test_equal_values_are_not_sharing():
+    first, second = np.zeros((2, 2, 2))
+    SGD(1).update([first, second], [np.ones((2, 2)), np.full((2, 2), 10.0)])
+    assert (first == -1).all() and (second == -10).all()
+
+
+@pytest.mark.parametrize("optimizer, moved", [(SGD(1), -2), (Adam(0.1), -0.1)])
+def test_a_shared_weight_takes_one_step(optimizer, moved):
+    W, grads = np.zeros((2, 3)), [np.full((2, 3), 3.0), np.full((3, 2), -1.0)]
+    optimizer.update([W, W.T], grads)
+    close(W, np.full((2, 3), moved), 1e-7)
+    assert (grads[0] == 3).all() and (grads[1] == -1).all()
+
+
+def test_merging_sparse_gradients():
+    W = np.zeros((2, 1))
+    one, other = row_grad(W, [0], [[1]]), row_grad(W, [0], [[2]])
+    (both,) = merge_shared([W, W], [one, other])[1]
+    (mixed,) = merge_shared([W, W.T], [one, np.ones((1, 2))])[1]
+    assert isinstance(both, RowGrad) and isinstance(mixed, np.ndarray)
+    close(both, [[3], [0]]), close(mixed, [[2], [1]]), close(one, [[1], [0]])
+
+
+def test_nesterov_by_hand():
+    w, optimizer, path = np.ones(1), Nesterov(0.1, 0.9), []
+    for _ in range(3):
+        optimizer.update([w], [w.copy()])
+        path.append(w[0])
+    close(path, [0.81, 0.5751, 0.3273], 1e-4)
+
+
+def test_clipping_sums_repeated_rows_first_and_survives_huge_gradients():
+    grads = [row_grad(np.zeros((2, 1)), [1, 1], [[1], [2]]), np.array([4.0])]
+    assert clip_grads(grads, 1) == 5
+    close(grads[0], [[0], [0.6]]), close(grads[1], [0.8])
+    huge = np.float32([3e30, 4e30])
+    clip_grads([huge], 5), close(huge, [3, 4], 1e-6)
+
+
+def test_mistakes():
+    W, optimizer = np.zeros((2, 3)), Adam()
+    for params, grads in [([W], []), ([W], [np.ones(3)]), ([W], [None]), ([W.astype(int)], [W])]:
+        with pytest.raises(NextwordError):
+            optimizer.update(params, grads)
+    optimizer.update([W], [W])
+    with pytest.raises(NextwordError, match="new optimizer"):
+        optimizer.update([np.zeros(4)], [np.zeros(4)])
+    with pytest.raises(NextwordError, match="lr"):
+        SGD(-1)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("width", [1, 4, 5])
+@pytest.mark.parametrize("count", [0, 20, 3000])
+def test_add_rows_equals_add_at(count, width, order, rng):
+    table, wanted = np.zeros((500, width), np.float32, order), np.zeros((500, width))
+    rows, values = rng.zipf(1.2, count) % 500, rng.normal(size=(count, width))
+    add_rows(table, rows, values), np.add.at(wanted, rows, values)
+    close(table, wanted, 1e-4)

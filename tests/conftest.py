@@ -1,0 +1,74 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+os.environ["MPLBACKEND"] = "Agg"
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def root():
+    return ROOT
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture
+def real():
+    """real("ptb") gives that name if its files are at hand, and otherwise skips the test."""
+    from common.text.download import local_paths
+
+    def require(name):
+        if not all(path.exists() for path in local_paths(name)):
+            pytest.skip(f"{name} is not in NEXTWORD_DATA")
+        return name
+
+    return require
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_file(content, name="text.txt", encoding="utf-8"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode(encoding))
+        return path
+
+    return write_file
+
+
+@pytest.fixture(scope="session")
+def environment():
+    return os.environ | {"PYTHONPATH": str(ROOT), "PYTHONIOENCODING": "utf-8"}
+
+
+@pytest.fixture
+def script(tmp_path, environment):
+    """Runs `python -m module` as a user would, in a folder of its own, and returns its output."""
+
+    def run(module, *arguments, fails=False, **variables):
+        done = subprocess.run(
+            [sys.executable, "-m", module, *map(str, arguments)],
+            cwd=tmp_path,
+            env=environment | variables,
+            capture_output=True,
+            encoding="utf-8",
+        )
+        assert "Traceback" not in done.stderr and "Warning" not in done.stderr, done.stderr
+        assert (done.returncode != 0) == fails, done.stderr
+        if fails:
+            assert len(done.stderr.strip().splitlines()) == 1
+        return done.stderr if fails else done.stdout
+
+    return run
