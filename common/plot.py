@@ -1,0 +1,179 @@
+"""All the drawing. Given a `path`, a plot is saved and no window opens; otherwise it is shown."""
+
+import math
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib import font_manager, ticker
+from matplotlib.figure import Figure
+
+from common.arrays import Array
+from common.files import PathLike, atomic_write
+from common.tables import visible
+
+# Tried in order for each character that matplotlib's own font lacks.
+FONTS = (
+    *("Malgun Gothic", "Apple SD Gothic Neo", "AppleGothic", "NanumGothic", "Noto Sans KR"),
+    *("Noto Sans CJK KR", "Noto Sans CJK JP", "UnDotum", "Microsoft YaHei", "Yu Gothic"),
+    *("WenQuanYi Zen Hei", "Nirmala UI", "Noto Sans Devanagari", "Noto Sans Thai"),
+    "Arial Unicode MS",
+)
+BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}  # a legend's place
+
+
+@contextmanager
+def canvas(
+    title: str,
+    xlabel: str = "",
+    ylabel: str = "",
+    *,
+    path: PathLike | None = None,
+    size: tuple[float, float] = (6.4, 3.8),
+    panels: int = 1,
+) -> Iterator[Any]:
+    """Axes to draw on, where any word is drawn as it is written: Hangul, and `$x$` too."""
+    style: Any = {
+        "font.family": _fonts(),
+        "text.parse_math": False,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+    }
+    with matplotlib.rc_context(style), _one_font_hint():
+        if path is None:
+            from matplotlib import pyplot
+
+        figure = (pyplot.figure if path is None else Figure)(figsize=size, layout="constrained")
+        axes = figure.subplots(1, panels)
+        figure.suptitle(title)
+        for ax in figure.axes:
+            ax.set(xlabel=xlabel, ylabel=ylabel)
+        yield axes
+        for ax in figure.axes:
+            _finish(ax)
+        if path is None:
+            pyplot.show()
+        else:
+            with atomic_write(path) as file:
+                figure.savefig(file, format=Path(path).suffix[1:] or "png", dpi=120)
+
+
+def learning_curve(
+    trainer: Any, ylim: tuple[float, float] | None = None, path: PathLike | None = None
+) -> None:
+    with canvas("Learning curve", "epoch", "loss", path=path) as ax:
+        few = len(trainer.loss_list) < 3
+        ax.plot(trainer.loss_epochs, trainer.loss_list, "o-" if few else "-", label="training")
+        if valid := trainer.history.get("valid_loss"):
+            epochs = range(trainer.epoch - len(valid) + 1, trainer.epoch + 1)
+            ax.plot(epochs, valid, "o-", markersize=3, label="validation")
+        ax.set_ylim(ylim)
+
+
+def bars(
+    values: Mapping[str, float], title: str, xlabel: str, path: PathLike | None = None
+) -> None:
+    """One labelled bar for each name. An infinite value has a label and no bar."""
+    with canvas(title, xlabel, path=path, size=(6.4, 1.3 + 0.35 * len(values))) as ax:
+        lengths = [value if math.isfinite(value) else 0 for value in values.values()]
+        drawn = ax.barh(range(len(values)), lengths, tick_label=[visible(name) for name in values])
+        labels = [f"{value:,.1f}" if value >= 10 else f"{value:.3g}" for value in values.values()]
+        ax.bar_label(drawn, labels, padding=3)
+        ax.invert_yaxis()
+        ax.margins(x=0.15)
+
+
+def grid(
+    matrix: Array, rows: Sequence[str], columns: Sequence[str], title: str, xlabel: str, ylabel: str
+) -> None:
+    """A small matrix as shaded cells with their numbers in them."""
+    size = max(4.5, 1.8 + 0.6 * len(columns)), 1.6 + 0.36 * len(rows)
+    with canvas(title, xlabel, ylabel, size=size) as ax:
+        reach = 1.8 * np.abs(matrix).max() or 1  # pale enough for black digits
+        ax.imshow(matrix, cmap="RdBu", vmin=-reach, vmax=reach, aspect="auto")
+        ax.set_xticks(range(len(columns)), map(visible, columns), rotation=40, ha="right")
+        ax.set_yticks(range(len(rows)), map(visible, rows))
+        for (row, column), value in np.ndenumerate(matrix):
+            ax.text(column, row, f"{round(value, 2) + 0:g}", ha="center", va="center", size=9)
+
+
+def word_map(
+    words: Sequence[str],
+    points: Array,
+    title: str,
+    groups: Sequence[str] | None = None,
+    path: PathLike | None = None,
+) -> None:
+    """Words at their 2-D points, coloured by group. A label with no free place is left out."""
+    with canvas(title, "first direction", "second direction", path=path, size=(8, 6)) as ax:
+        names = np.array([""] * len(words) if groups is None else groups)
+        for number, name in enumerate(dict.fromkeys(names.tolist())):
+            ax.scatter(*points[names == name].T, s=14, marker="osD^"[number // 10 % 4])
+        if groups is not None:  # named outright, or matplotlib would hide a name that starts with _
+            ax.legend(ax.collections, map(visible, dict.fromkeys(groups)), frameon=False, **BESIDE)
+        ax.margins(0.12)
+        ax.figure.draw_without_rendering()  # settles the layout, so that labels can be measured
+        ax.figure.set_layout_engine("none")
+        taken: list[Any] = []
+        for word, point in zip(words, points):
+            label = ax.annotate(
+                visible(word)[:24], point, (0, 0), textcoords="offset points", size=9
+            )
+            for dx, dy in ((3, 2), (3, -9), (-3, 2), (-3, -9)):
+                label.set(position=(dx, dy), ha="left" if dx > 0 else "right")
+                box = label.get_window_extent().padded(1)
+                if not box.count_overlaps(taken):
+                    taken.append(box)
+                    break
+            else:
+                label.remove()
+
+
+def _finish(ax: Any) -> None:
+    entries = len(ax.get_legend_handles_labels()[1])
+    if entries > 1 and ax.get_legend() is None:
+        ax.legend(frameon=False, **(BESIDE if entries > 6 else {}))
+    for axis in (ax.xaxis, ax.yaxis):
+        # The usual labels of a log axis are formulas, and formulas are turned off.
+        if isinstance(axis.get_major_formatter(), ticker.LogFormatter):
+            low, high = sorted(axis.get_view_interval())
+            axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
+            axis.set_major_formatter(ticker.StrMethodFormatter("{x:,.8g}"))
+            axis.set_minor_formatter(ticker.NullFormatter())
+
+
+@cache
+def _fonts() -> list[str]:
+    manager = font_manager.fontManager
+    # matplotlib lists fonts once, and would miss the one a student has just installed.
+    for file in set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}:
+        with suppress(OSError, RuntimeError, ValueError):
+            manager.addfont(file)
+    installed = {font.name for font in manager.ttflist}
+    return ["DejaVu Sans", *(name for name in FONTS if name in installed)]
+
+
+@contextmanager
+def _one_font_hint() -> Iterator[None]:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "Glyph .* missing from")
+        warnings.filterwarnings("ignore", "Matplotlib currently does not support")
+        yield
+    others = [warning for warning in caught if "missing from" not in str(warning.message)]
+    if len(others) < len(caught):
+        _hint()
+    for warning in others:
+        warnings.warn(warning.message, stacklevel=2)
+
+
+@cache
+def _hint() -> None:
+    print(
+        "Some characters in the plot have no font here. For Korean, install NanumGothic or "
+        "Noto Sans CJK (on Debian, Ubuntu and Colab: apt install fonts-nanum)."
+    )
