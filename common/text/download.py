@@ -1,0 +1,69 @@
+"""Fetching the files of the catalogue on first use."""
+
+import hashlib
+import os
+import sys
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from common import progress
+from common.errors import NextwordError
+from common.files import atomic_write, data_file
+
+TIMEOUT = 30  # seconds of silence
+
+
+@cache
+def catalogue() -> dict[str, dict[str, Any]]:
+    return tomllib.loads(data_file("catalogue.toml").read_text("utf-8"))
+
+
+def data_folder() -> Path:
+    """NEXTWORD_DATA, or else the user's cache folder."""
+    if chosen := os.environ.get("NEXTWORD_DATA"):
+        return Path(chosen).expanduser()
+    variable, usual = {
+        "win32": ("LOCALAPPDATA", "AppData/Local"),
+        "darwin": ("XDG_CACHE_HOME", "Library/Caches"),
+    }.get(sys.platform, ("XDG_CACHE_HOME", ".cache"))
+    return Path(os.environ.get(variable) or Path.home() / usual) / "nextword"
+
+
+def local_paths(name: str) -> list[Path]:
+    return [data_folder() / name / file for file in catalogue()[name]["files"]]
+
+
+def fetch(name: str) -> list[Path]:
+    """The files of a catalogue entry. One that is already there is used as it is."""
+    entry = catalogue()[name]
+    for path in local_paths(name):
+        if not path.exists():
+            print(f"Downloading {path.name} ({entry['about']})", flush=True)
+            download(entry["base"] + path.name, path, entry["files"][path.name])
+    return local_paths(name)
+
+
+def download(url: str, path: Path, checksum: str) -> None:
+    """Save `url` as `path`, only if it arrives whole. `checksum` is "algorithm:hex"."""
+    from http.client import HTTPException
+    from urllib.request import urlopen  # checks certificates; slow to import
+
+    by_hand = f"Download it another way and save it as {path}, or set NEXTWORD_DATA"
+    data = bytearray()
+    try:
+        with urlopen(url, timeout=TIMEOUT) as response:
+            size, hidden = response.length, not progress.is_live()
+            with progress.bar(size, unit="B", unit_scale=True, disable=hidden) as bar:
+                while piece := response.read(2**16):
+                    data += piece
+                    bar.update(len(piece))
+    except (OSError, HTTPException) as error:
+        raise NextwordError(f"cannot download {url} ({error}). {by_hand}") from None
+    algorithm, expected = checksum.split(":")
+    if hashlib.new(algorithm, data, usedforsecurity=False).hexdigest() != expected:
+        raise NextwordError(f"{url} was cut off or changed: its checksum is wrong. {by_hand}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_write(path) as file:
+        file.write(data)

@@ -1,0 +1,130 @@
+"""The table between tokens and ids."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from common.arrays import Array, as_ids
+from common.errors import NextwordError, require_choice, require_counts
+from common.text.indexing import index_texts
+from common.text.tokenizer import EOS, KINDS, SPECIALS, UNK, require_text, tokenize
+
+MAX_VOCAB = 1_000_000
+
+
+class Vocabulary:
+    """Ids 0, 1 and 2 are `<unk>`, `<s>` and `</s>`; the given words follow, each once.
+
+    `tokens` names the tokeniser, so that new text is cut as the training text was.
+
+    >>> vocab = Vocabulary.from_text("the cat saw the dog")
+    >>> vocab.words
+    ['<unk>', '<s>', '</s>', 'the', 'cat', 'saw', 'dog']
+    >>> vocab.encode("The bird").tolist()
+    [3, 0, 2]
+    """
+
+    def __init__(self, words: Iterable[str], tokens: str = "word") -> None:
+        require_choice("--tokens", tokens, KINDS)
+        if isinstance(words, str):
+            raise NextwordError("Vocabulary takes a list of words; for text use from_text")
+        self.words = list(dict.fromkeys([*SPECIALS, *words]))
+        self.word_to_id = dict(zip(self.words, range(len(self.words))))
+        self.tokens = tokens
+        self.gap = "" if tokens == "char" else " "  # what stands between two tokens
+
+    @classmethod
+    def from_text(
+        cls, text: str, tokens: str = "word", min_count: int = 1, max_vocab: int | None = None
+    ) -> Self:
+        words, (ids,) = index_texts([text], tokens)
+        counts = np.bincount(ids, minlength=len(words))
+        return cls.from_counts(words, counts, tokens, min_count, max_vocab)
+
+    @classmethod
+    def from_counts(
+        cls, words: Sequence[str], counts: Array, tokens: str, min_count: int, max_vocab: int | None
+    ) -> Self:
+        """The words seen `min_count` times or more, commonest first, up to `max_vocab` of them."""
+        require_counts(**{"--min-count": min_count})
+        if max_vocab is not None:
+            require_counts(**{"--max-vocab": max_vocab})
+        order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= min_count)]
+        kept = [words[i] for i in order.tolist() if words[i] not in SPECIALS][:max_vocab]
+        if len(kept) > MAX_VOCAB:
+            raise NextwordError(
+                f"{len(kept):,} words are over the limit of {MAX_VOCAB:,}: "
+                "set --max-vocab, or raise --min-count"
+            )
+        return cls(kept, tokens)
+
+    def to_header(self) -> dict[str, Any]:
+        """What a saved file needs to build it again."""
+        return {"words": self.words, "tokens": self.tokens}
+
+    @classmethod
+    def from_header(cls, header: Mapping[str, Any]) -> Self:
+        vocab = cls(header["words"], header["tokens"])
+        if vocab.words != header["words"] or set(map(type, vocab)) != {str}:
+            raise NextwordError("its vocabulary is damaged")
+        return vocab
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
+
+    def __contains__(self, word: object) -> bool:
+        return word in self.word_to_id
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Vocabulary):
+            return NotImplemented
+        return (self.tokens, self.words) == (other.tokens, other.words)
+
+    def __getitem__(self, word: str) -> int:
+        """A token's id; that of `<unk>` if it has none."""
+        return self.word_to_id.get(word, UNK)
+
+    def __repr__(self) -> str:
+        return f"<Vocabulary of {len(self):,} {self.tokens} tokens>"
+
+    def ids(self, words: Iterable[str]) -> Array:
+        """The id of each of these tokens."""
+        look_up = self.word_to_id.get
+        return np.array([look_up(word, UNK) for word in words], np.int32)
+
+    def encode(self, text: str) -> Array:
+        """The ids of a text, with `</s>` after each line."""
+        words, (ids,) = index_texts([text], self.tokens)
+        return self.ids(words).take(ids)
+
+    def encode_prompt(self, text: str) -> Array:
+        """The ids of a text whose last line is yet to be finished."""
+        require_text(text)
+        # Let a stand-in follow, so that a last space or line break counts as inside a text.
+        return self.encode(text + self.gap + SPECIALS[UNK])[:-2]
+
+    def token_id(self, word: str) -> int:
+        """The id of one token, spelled as it might be in a text."""
+        found = [word] if word in self else tokenize(word, self.tokens)
+        if len(found) != 1:
+            raise NextwordError(f"expected one token, but {word!r} is {len(found)}: {found}")
+        return self[found[0]]
+
+    def extend(self, prompt: str, ids: Array) -> str:
+        """The prompt as it was typed, followed by these tokens."""
+        gap = self.gap if prompt[-1:].strip() and len(ids) else ""
+        return prompt + gap + self.decode(ids)
+
+    def decode(self, ids: Any) -> str:
+        """Text again, with a line for each sentence."""
+        lines: list[list[str]] = [[]]
+        for i in as_ids(ids, len(self)).ravel().tolist():
+            if i == EOS:
+                lines.append([])
+            else:
+                lines[-1].append(self.words[i])
+        return "\n".join(self.gap.join(line) for line in lines if line)

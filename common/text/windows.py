@@ -1,0 +1,47 @@
+"""The words before each word."""
+
+from typing import Any
+
+import numpy as np
+
+from common.arrays import Array
+from common.errors import require_counts
+from common.text.tokenizer import BOS, EOS
+
+
+class Windows:
+    """Acts as the (len(ids), size) array of contexts, but builds only the rows that are asked for.
+
+    Row i holds the `size` ids before ids[i], padded with `<s>`. Unless `cross_sentences` is set,
+    words of earlier sentences are `<s>` too.
+
+    >>> Windows(np.array([5, 6, EOS, 7]), 2)[:].tolist()
+    [[1, 1], [1, 5], [5, 6], [1, 1]]
+    """
+
+    def __init__(self, ids: Any, size: int, cross_sentences: bool = False) -> None:
+        require_counts(size=size)
+        self.ids, self.cross_sentences = np.asarray(ids), cross_sentences
+        self.shape = len(self.ids), size
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, rows: Any) -> Array:
+        if isinstance(rows, slice):
+            rows = np.arange(*rows.indices(len(self)))
+        rows = np.asarray(rows)
+        self.ids[rows]  # raises IndexError as an array would
+        return self.before(np.where(rows < 0, rows + len(self), rows))
+
+    def before(self, positions: Array) -> Array:
+        """The context of each position, up to and including the one after the last word."""
+        places = positions[..., None] + np.arange(-self.shape[1], 0)
+        if len(self.ids) == 0:
+            return np.full(places.shape, BOS)
+        contexts = self.ids.take(places, mode="clip")
+        hidden = places < 0
+        if not self.cross_sentences:
+            hidden |= np.logical_or.accumulate(contexts[..., ::-1] == EOS, axis=-1)[..., ::-1]
+        contexts[hidden] = BOS
+        return contexts
