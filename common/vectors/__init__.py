@@ -1,0 +1,19 @@
+"""Word vectors: making them from counts, asking them questions, scoring them, and their files."""
+
+from common.vectors.counts import cooccurrence, positive_pmi
+from common.vectors.scores import Score, analogy_score, class_score, similarity_score
+from common.vectors.sparse import SparseMatrix
+from common.vectors.svd import truncated_svd
+from common.vectors.word_vectors import WordVectors
+
+__all__ = [
+    "Score",
+    "SparseMatrix",
+    "WordVectors",
+    "analogy_score",
+    "class_score",
+    "cooccurrence",
+    "positive_pmi",
+    "similarity_score",
+    "truncated_svd",
+]

@@ -1,0 +1,124 @@
+"""Scoring word vectors against word-similarity and analogy files."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from common.arrays import Array
+from common.errors import NextwordError
+from common.files import PathLike, read_text
+from common.text.download import fetch, local_paths
+from common.text.tokenizer import normalize
+from common.vectors.word_vectors import WordVectors
+
+
+@dataclass
+class Score:
+    """A score over the `covered` of `total` items whose words all have vectors; NaN if too few."""
+
+    value: float
+    covered: int
+    total: int
+
+    def __str__(self) -> str:
+        value = "-" if math.isnan(self.value) else f"{self.value:.3f}"
+        return f"{value} on {self.covered:,} of {self.total:,}"
+
+
+def similarity_score(
+    vectors: WordVectors, path: PathLike | None = None, encoding: str = "utf-8"
+) -> Score:
+    """Spearman's correlation of cosines with the ratings in lines of `word word rating`.
+
+    The default file is WordSim-353.
+    """
+    path = path or fetch("wordsim353")[0]
+    pairs = []
+    for index, (number, line) in enumerate(_lines(path, encoding)):
+        cells = [
+            cell.strip(' "')
+            for cell in re.split(r"[\t;]" if re.search(r"[\t;]", line) else r" *, *| +", line)
+        ]
+        if len(cells) >= 3 and re.fullmatch(r"[-+]?\d*\.?\d+([eE][-+]?\d+)?|\d+\.", cells[2]):
+            pairs.append((cells[0], cells[1], float(cells[2])))
+        elif index > 0 or re.fullmatch(r"[\d.,]+", cells[-1]):  # the first line may be a header
+            raise NextwordError(
+                f"{path}, line {number}: expected two words and a rating such as 7.5, "
+                f"not {line[:50]!r}"
+            )
+    rows = [(_row(vectors, a), _row(vectors, b), rating) for a, b, rating in pairs]
+    known = [
+        (vectors.units[a] @ vectors.units[b], rating) for a, b, rating in rows if min(a, b) >= 0
+    ]
+    return Score(_spearman(*zip(*known)) if known else math.nan, len(known), len(pairs))
+
+
+def analogy_score(
+    vectors: WordVectors, path: PathLike | None = None, encoding: str = "utf-8"
+) -> Score:
+    """The share of lines `a b c d` for which d is the word nearest to b - a + c.
+
+    The default file is the questions of Mikolov et al.
+    """
+    path = path or fetch("analogies")[0]
+    questions = []
+    for number, line in _lines(path, encoding):
+        if not line.startswith(":"):  # a section's title
+            if len(words := line.split()) != 4:
+                raise NextwordError(
+                    f"{path}, line {number}: expected four words, not {line[:50]!r}"
+                )
+            questions.append([vectors.folded_to_id.get(word, -1) for word in words])
+    known = [question for question in questions if min(question) >= 0]
+    if not known:
+        return Score(math.nan, 0, len(questions))
+    spellings = defaultdict(list)  # "King" is no answer to a question that names "king"
+    for row, word in enumerate(vectors.folded):
+        spellings[vectors.folded_to_id[word]].append(row)
+    asked = [spellings[a] + spellings[b] + spellings[c] for a, b, c, _ in known]
+    answers = vectors.nearest(vectors.analogy_targets(np.array(known)[:, :3]), 1, asked)
+    right = sum(_row(vectors, word) == q[3] for q, best in zip(known, answers) for word, _ in best)
+    return Score(right / len(known), len(known), len(questions))
+
+
+def class_score(vectors: WordVectors, classes: Mapping[str, str]) -> Score:
+    """The share of these words whose nearest neighbour is of their own class."""
+    words = [word for word in classes if word in vectors]
+    nearest = vectors.neighbours_of(words, top=1)
+    right = sum(
+        classes.get(n) == classes[word] for word, best in zip(words, nearest) for n, _ in best
+    )
+    return Score(right / len(words) if words else math.nan, len(words), len(classes))
+
+
+def scores_at_hand(vectors: WordVectors) -> dict[str, Score]:
+    """The standard scores whose files are already here. It downloads nothing."""
+    standard = {"wordsim353": similarity_score, "analogies": analogy_score}
+    return {
+        name: score(vectors) for name, score in standard.items() if local_paths(name)[0].exists()
+    }
+
+
+def _lines(path: PathLike, encoding: str) -> Iterator[tuple[int, str]]:
+    """The numbered lines in lower case, without comments and empty rows."""
+    for number, line in enumerate(normalize(read_text(path, encoding)).split("\n"), 1):
+        if line.strip(' \t,;"') and not line.lstrip().startswith("#"):
+            yield number, line.strip()
+
+
+def _row(vectors: WordVectors, word: str) -> int:
+    return vectors.folded_to_id.get(normalize(word), -1)
+
+
+def _spearman(*columns: tuple[float, ...]) -> float:
+    def ranks(values: tuple[float, ...]) -> Array:
+        _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+        mean_ranks = (np.cumsum(counts) - (counts - 1) / 2)[places]  # ties share their ranks
+        return mean_ranks - mean_ranks.mean()
+
+    x, y = map(ranks, columns)
+    return float(x @ y / np.sqrt((x @ x) * (y @ y))) if x.any() and y.any() else math.nan

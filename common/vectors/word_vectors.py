@@ -1,0 +1,155 @@
+"""Words with their vectors, from whichever method."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from common.arrays import Array, as_floats
+from common.errors import NextwordError, did_you_mean, require_counts
+from common.files import PathLike
+from common.text import Vocabulary
+from common.text.tokenizer import SPECIALS, normalize
+from common.vectors.cosine import top_places, unit_rows
+from common.vectors.formats import read_vectors, write_vectors
+
+Ranking = list[tuple[str, float]]
+
+
+class WordVectors:
+    """`vectors[i]` belongs to `words[i]`. Words are compared by the cosine of their vectors.
+
+    >>> pets = WordVectors(["cat", "dog", "car"], [[1, 0], [4, 3], [0, 1]])
+    >>> [word for word, cosine in pets.neighbours("Cat")]
+    ['dog', 'car']
+    """
+
+    def __init__(self, words: Iterable[str], vectors: Any) -> None:
+        self.words = list(words)
+        self.vectors = np.array(as_floats(vectors), np.float32, order="C")
+        self.word_to_id = dict(zip(self.words, range(len(self.words))))
+        if self.vectors.ndim != 2 or len(self.vectors) != len(self.words) or not self.vectors.size:
+            raise NextwordError(
+                f"{len(self.words)} words need one row each, and there must be at least one; "
+                f"the vectors have shape {self.vectors.shape}"
+            )
+        if len(self.word_to_id) < len(self.words):
+            raise NextwordError("a word is listed twice, but can have only one vector")
+        if not np.isfinite(self.vectors).all():
+            raise NextwordError("the vectors hold NaN or infinity")
+
+    @classmethod
+    def from_table(cls, vocab: Vocabulary, table: Array) -> Self:
+        """A model's table, without the rows of `<unk>`, `<s>`, `</s>` and the space."""
+        kept = [i for i, word in enumerate(vocab) if word not in (*SPECIALS, " ")]
+        return cls([vocab.words[i] for i in kept], table[kept])
+
+    @classmethod
+    def load(cls, path: PathLike, encoding: str = "utf-8") -> Self:
+        """Read a word2vec file, text or binary, or a GloVe file."""
+        return cls(*read_vectors(path, encoding))
+
+    def save(self, path: PathLike, binary: bool | None = None) -> None:
+        """Write a word2vec file. By default it is binary if its name ends in .bin."""
+        binary = str(path).endswith(".bin") if binary is None else binary
+        write_vectors(path, self.words, self.vectors, binary)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __contains__(self, word: str) -> bool:
+        return self.find(word) is not None
+
+    def __getitem__(self, word: str) -> Array:
+        return self.vectors[self.index(word)]
+
+    def __repr__(self) -> str:
+        return f"<WordVectors: {len(self):,} words, {self.vectors.shape[1]} dimensions>"
+
+    @cached_property
+    def units(self) -> Array:
+        """The vectors at length 1, so that a dot product is a cosine."""
+        return unit_rows(self.vectors)
+
+    @cached_property
+    def folded(self) -> list[str]:
+        """Each word without its case."""
+        return [word.lower() if word.isascii() else normalize(word) for word in self.words]
+
+    @cached_property
+    def folded_to_id(self) -> dict[str, int]:
+        """Where spellings differ only in case, the first, which is usually the commonest."""
+        return dict(zip(reversed(self.folded), reversed(range(len(self)))))
+
+    def find(self, word: str) -> int | None:
+        """The row of the word as it is written, or else in another case; None if there is none."""
+        found = self.word_to_id.get(word)
+        return self.folded_to_id.get(normalize(str(word))) if found is None else found
+
+    def index(self, word: str) -> int:
+        found = self.find(word)
+        if found is None:
+            suggestion = did_you_mean(normalize(str(word)), self.folded_to_id)
+            raise NextwordError(f"{word!r} is not among the {len(self):,} words{suggestion}")
+        return found
+
+    def similarity(self, first: str, second: str) -> float:
+        return float(self.units[self.index(first)] @ self.units[self.index(second)])
+
+    def neighbours(self, word: str, top: int = 5) -> Ranking:
+        """The nearest other words, with their cosines."""
+        return self.neighbours_of([word], top)[0]
+
+    def neighbours_of(self, words: Sequence[str], top: int = 5) -> list[Ranking]:
+        """`neighbours` for many words, which is much quicker than asking one by one."""
+        rows = [[self.index(word)] for word in words]
+        return self.nearest(self.units[[row for (row,) in rows]], top, rows)
+
+    def analogy(self, a: str, b: str, c: str, top: int = 5) -> Ranking:
+        """a is to b as c is to what? The words nearest to b - a + c, but for those three."""
+        rows = [self.index(word) for word in (a, b, c)]
+        return self.nearest(self.analogy_targets(np.array([rows])), top, [rows])[0]
+
+    def analogy_targets(self, questions: Array) -> Array:
+        a, b, c = self.units[questions.T]
+        return unit_rows(b - a + c)
+
+    def nearest(self, targets: Array, top: int, exclude: Sequence[Sequence[int]]) -> list[Ranking]:
+        """For each unit vector of `targets`, the nearest words outside its rows in `exclude`."""
+        require_counts(top=top)
+        found, size = [], max(32, 2**24 // len(self))  # a batch of cosines takes about 64 MB
+        buffer = np.empty((min(size, len(targets)), len(self)), np.float32)
+        for start in range(0, len(targets), size):
+            batch = targets[start : start + size]
+            products = np.matmul(batch, self.units.T, out=buffer[: len(batch)])
+            for cosines, rows in zip(products, exclude[start : start + size]):
+                cosines[rows] = -np.inf
+                best = top_places(cosines, min(top, len(self) - len(set(rows))))
+                found.append([(self.words[i], float(cosines[i])) for i in best])
+        return found
+
+    def project(self, words: Sequence[str]) -> Array:
+        """These words as 2-D points, along the two directions in which they differ most."""
+        units = self.units[[self.index(word) for word in words]]
+        U, S, _ = np.linalg.svd(units - units.mean(axis=0), full_matrices=False)
+        return np.pad(U * S, [(0, 0), (0, 1)])[:, :2]
+
+    def plot(
+        self,
+        words: Sequence[str] | Mapping[str, str] | None = None,
+        title: str = "Word vectors in two dimensions",
+        path: PathLike | None = None,
+    ) -> None:
+        """A map of these words, or of the first 100. A dict colours each word by its value."""
+        from common import plot
+
+        chosen = self.words[:100] if words is None else list(words)
+        groups = list(words.values()) if isinstance(words, Mapping) else None
+        plot.word_map(chosen, self.project(chosen), title, groups, path)
+
+    def sample_words(self, count: int = 5) -> list[str]:
+        """Words that show the vectors off: common enough to be learned, but past "the" and "of"."""
+        words = [word for word in self.words[:3000] if word.isalpha()] or self.words
+        stride = max(1, min(len(words), 600) // (3 * count))
+        return words[stride::stride][:count] or words[:count]
