@@ -37,11 +37,11 @@ def as_bias(b: Array, size: int) -> Array:
 def as_floats(x: Any, dtype: Any = None) -> Array:
     """x as floats: of `dtype` if one is given, else of its own precision."""
     x = np.asarray(x)
+    if x.dtype is dtype or (dtype is None and x.dtype.kind == "f"):
+        return x
     if x.dtype.kind not in "fiub":
         raise NextwordError(f"expected numbers, got {x.dtype}: are there words or None among them?")
-    if dtype is None:
-        return x if x.dtype.kind == "f" else x.astype(np.float64)
-    return x.astype(dtype, copy=False)
+    return x.astype(np.float64 if dtype is None else dtype, copy=False)
 
 
 def as_input(x: Any, W: Array) -> Array:

@@ -16,7 +16,7 @@ import numpy as np
 from common.arrays import Array
 from common.errors import NextwordError
 from common.files import PathLike, atomic_write, existing_file
-from common.gradients import merge_shared
+from common.gradients import distinct
 
 FORMAT_VERSION = 1
 # What zipfile, NumPy and our own readers raise when a file's bytes are not as they should be.
@@ -75,11 +75,6 @@ def _array(data: bytes) -> Array:
         shape, fortran, dtype = np.lib.format.read_array_header_1_0(stream)
     flat = np.frombuffer(data, dtype, math.prod(shape), stream.tell())
     return flat.reshape(shape, order="F" if fortran else "C")
-
-
-def distinct(params: Sequence[Array]) -> list[Array]:
-    """Each weight once, however many layers share it."""
-    return merge_shared(params, params)[0]
 
 
 def pack(name: str, arrays: Sequence[Array]) -> dict[str, Array]:

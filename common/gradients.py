@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,18 @@ from common.errors import NextwordError, require_range
 from common.row_grad import RowGrad
 
 
-def layout(W: Array) -> tuple[Any, ...]:
+def _layout(W: Array) -> tuple[Any, ...]:
     """Equal for two arrays exactly when they are the same cells in the same order."""
     return W.__array_interface__["data"][0], W.shape, W.strides
+
+
+def uses(params: Sequence[Array]) -> list[list[tuple[int, bool]]]:
+    """For each distinct weight, its places in `params`, and whether it is transposed there."""
+    found: dict[tuple[Any, ...], list[tuple[int, bool]]] = {}
+    for i, W in enumerate(params):
+        turned = _layout(W) not in found and _layout(W.T) in found
+        found.setdefault(_layout(W.T if turned else W), []).append((i, turned))
+    return list(found.values())
 
 
 def merge_shared(params: Sequence[Array], grads: Sequence[Any]) -> tuple[list[Array], list[Any]]:
@@ -28,19 +38,16 @@ def merge_shared(params: Sequence[Array], grads: Sequence[Any]) -> tuple[list[Ar
     _require_matching(params, grads)
     if len({id(W if W.base is None else W.base) for W in params}) == len(params):
         return list(params), list(grads)  # no two even look at the same block of memory
-    weights: list[Array] = []
-    sums: list[Any] = []
-    places: dict[tuple[Any, ...], int] = {}
-    for W, grad in zip(params, grads):
-        if (place := places.get(layout(W))) is not None:
-            sums[place] = _add(sums[place], grad)
-        elif (place := places.get(layout(W.T))) is not None:
-            sums[place] = _add(sums[place], np.asarray(grad).T)
-        else:
-            places[layout(W)] = len(weights)
-            weights.append(W)
-            sums.append(grad)
+    weights, sums = [], []
+    for places in uses(params):
+        weights.append(params[places[0][0]])
+        sums.append(reduce(_add, (np.asarray(grads[i]).T if T else grads[i] for i, T in places)))
     return weights, sums
+
+
+def distinct(params: Sequence[Array]) -> list[Array]:
+    """Each weight once, however many layers share it."""
+    return [params[places[0][0]] for places in uses(params)]
 
 
 def _add(first: Any, second: Any) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from common.arrays import Array
 from common.errors import NextwordError, require_range
-from common.gradients import merge_shared
+from common.gradients import clip_grads, merge_shared
 from common.row_grad import RowGrad, add_rows
 
 __all__ = [
@@ -51,7 +51,7 @@ class Optimizer:
         self.steps += 1
         for W, grad, state in zip(params, grads, self.state):
             if isinstance(grad, RowGrad):
-                self._step_rows(W, grad, state)
+                self.step_rows(W, grad, state)
             elif W.size <= PIECE:
                 self.step(W, grad, state)
             else:
@@ -74,7 +74,7 @@ class Optimizer:
             W, grad, *state = (array[piece] for array in arrays)
             self.step(W, grad, state)
 
-    def _step_rows(self, W: Array, grad: RowGrad, state: list[Array]) -> None:
+    def step_rows(self, W: Array, grad: RowGrad, state: list[Array]) -> None:
         for piece in _pieces(grad.sum_repeats().values):
             rows = grad.rows[piece]
             parts = [array.take(rows, axis=0) for array in (W, *state)]
@@ -94,7 +94,7 @@ class SGD(Optimizer):
     def step(self, W: Array, grad: Array, state: list[Array]) -> None:
         W -= self.lr * grad
 
-    def _step_rows(self, W: Array, grad: RowGrad, state: list[Array]) -> None:
+    def step_rows(self, W: Array, grad: RowGrad, state: list[Array]) -> None:
         # The rule is linear, so repeated rows can step one by one and need no summing first.
         add_rows(W, grad.rows, -self.lr * grad.values)
 

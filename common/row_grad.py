@@ -12,13 +12,28 @@ from common.arrays import Array
 def add_rows(table: Array, rows: Array, values: Array) -> None:
     """table[rows] += values, except that a row named twice gets both of its values.
 
-    This is np.add.at(table, rows, values), which is several times as quick on a flat index.
-    A complex number is a pair of floats that add separately, so reading pairs halves that index.
+    This is np.add.at(table, rows, values), which is slow on rows. Plain assignment is quick, and
+    keeps the last value for each row, so only the earlier ones need np.add.at.
     """
     if table.ndim == 1 or not table.flags.c_contiguous:
         np.add.at(table, rows, values)
         return
-    values = np.ascontiguousarray(values, table.dtype)
+    if values.size > 2**14:
+        places, last = np.arange(len(rows)), np.empty(len(table), np.intp)
+        last[rows] = places
+        earlier = np.flatnonzero(last.take(rows) != places)
+        sums = table.take(rows, axis=0)
+        sums += values
+        table[rows] = sums
+        rows, values = rows.take(earlier), values.take(earlier, axis=0)
+    _add_cells(table, rows, np.ascontiguousarray(values, table.dtype))
+
+
+def _add_cells(table: Array, rows: Array, values: Array) -> None:
+    """np.add.at on a flat index, where it is several times as quick.
+
+    A complex number is a pair of floats that add separately, so reading pairs halves that index.
+    """
     if table.dtype == np.float32 and table.shape[1] % 2 == 0:
         table, values = table.view(np.complex64), values.view(np.complex64)
     width = table.shape[1]

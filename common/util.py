@@ -7,6 +7,7 @@ import numpy as np
 
 from common.arrays import Array, as_floats, as_ids
 from common.errors import NextwordError, require_counts, require_memory
+from common.gradients import clip_grads
 from common.text import tokenize
 from common.vectors import SparseMatrix, WordVectors, cooccurrence, positive_pmi
 from common.vectors.cosine import unit_rows as normalize

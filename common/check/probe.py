@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from common.arrays import Array
-from common.gradients import layout
+from common.gradients import uses
 
 CELLS = 300  # nudged in each array; a smaller array has all its cells nudged
 STEPS = 1e-6, 1e-4, 1e-2  # a larger step is tried where rounding may have drowned a smaller one
@@ -55,10 +55,6 @@ class Probe:
 
     def weight_targets(self) -> list[Target]:
         """One for each distinct weight. The gradient of a shared one is the sum over its uses."""
-        uses: dict[tuple[Any, ...], list[tuple[int, bool]]] = {}
-        for i, W in enumerate(self.layer.params):
-            turned = layout(W) not in uses and layout(W.T) in uses
-            uses.setdefault(layout(W.T if turned else W), []).append((i, turned))
 
         def target(places: list[tuple[int, bool]]) -> Target:
             def read(_: Any) -> Array:
@@ -68,7 +64,7 @@ class Probe:
             name = " + ".join(f"grads[{i}]{'.T' * turned}" for i, turned in places)
             return Target(name, self.layer.params[places[0][0]], read)
 
-        return [target(places) for places in uses.values()]
+        return [target(places) for places in uses(self.layer.params)]
 
     def slopes(self, target: Target, cells: Array, step: float, dout: Any) -> tuple[Array, Array]:
         """The slopes of sum(dout * forward(x)) just left and just right of each cell."""

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 from common.arrays import Array, as_floats
 from common.errors import NextwordError
 
@@ -44,7 +46,7 @@ class Loss(Layer):
 
     def mean(self, loss: Any) -> float:
         """Return the loss from forward, and note that backward may follow."""
-        self._output = (), float
+        self._output = (), np.dtype(float)
         return float(loss)
 
     def scale(self, dout: Any) -> float:

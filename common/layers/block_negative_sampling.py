@@ -8,6 +8,7 @@ import numpy as np
 
 from common.arrays import Array, as_floats, as_ids, as_input, require_examples, rows
 from common.errors import NextwordError
+from common.layers.fused_softmax import LOG2_E
 from common.layers.negative_sampling import SamplingLoss
 from common.row_grad import set_rows
 
@@ -33,23 +34,24 @@ class BlockNegativeSamplingLoss(SamplingLoss):
         if pairs.ndim == 2:
             scores, uses = np.vecdot(h, self.true), pairs
         else:
-            scores, uses = h @ _turned(self.true), pairs @ np.ones(t.shape[1], W.dtype)
-        uses = uses[..., None] * (self.sample_size / noise.shape[1])
+            scores, uses = h @ self.true.mT, pairs @ np.ones(t.shape[1], W.dtype)
+        K = noise.shape[1]
+        uses = (uses * (self.sample_size / K))[..., None].repeat(K, axis=-1)
         true_loss, self.dtrue = _logistic(scores, -1, pairs)
-        noise_loss, self.dnoise = _logistic(h @ _turned(self.noise), +1, uses)
+        noise_loss, self.dnoise = _logistic(h @ self.noise.mT, +1, uses)
         return self.mean((true_loss + noise_loss) / t.size)
 
     def backward(self, dout: float = 1) -> Array:
         """Both sets of scores are products with h, so this is MatMul's backward, twice."""
         scale = self.scale(dout) / len(rows(self.h))
-        dtrue, dnoise = scale * self.dtrue, scale * self.dnoise
+        dtrue, dnoise = -scale * self.dtrue, scale * self.dnoise
         dW = np.empty((len(self.words), self.h.shape[-1]), self.h.dtype)
         dW_true, dW_noise = dW[: len(rows(self.h))], dW[len(rows(self.h)) :]
         np.matmul(dnoise.mT, self.h, out=dW_noise.reshape(self.noise.shape))
         dh = dnoise @ self.noise
         if dtrue.ndim == 2:
-            np.einsum("bl,blh->blh", dtrue, self.h, out=dW_true.reshape(dh.shape))
-            dh += np.einsum("bl,blh->blh", dtrue, self.true)
+            np.multiply(dtrue[..., None], self.h, out=dW_true.reshape(dh.shape))
+            dh += dtrue[..., None] * self.true
         else:
             np.matmul(dtrue.mT, self.h, out=dW_true.reshape(dh.shape))
             dh += dtrue @ self.true
@@ -57,21 +59,17 @@ class BlockNegativeSamplingLoss(SamplingLoss):
         return dh
 
 
-def _turned(x: Array) -> Array:
-    return x.mT
-
-
 def _logistic(scores: Array, sign: int, weights: Array) -> tuple[float, Array]:
-    """sum(weights * softplus(sign * scores)) and its gradient, which share one exponential."""
-    wrong = scores if sign > 0 else -scores
-    # Beyond 40, softplus(x) is x and sigmoid(x) is 1, even in float64.
-    e = np.exp(np.minimum(wrong, 40))
+    """sum(weights * softplus(sign * scores)) and weights * sigmoid(sign * scores), its slope."""
+    bits = scores * (sign * LOG2_E)  # exp2 and log2 are the quick ones
+    # Beyond 60 bits, softplus(x) is x and sigmoid(x) is 1, even in float64.
+    beyond = np.maximum(bits - 60, 0) if bits.max() > 60 else None
+    e = np.exp2(bits if beyond is None else np.minimum(bits, 60))
     one_more = 1 + e
-    losses = np.maximum(np.log(one_more), wrong)
-    losses *= weights
+    losses = np.log2(one_more) if beyond is None else np.log2(one_more) + beyond
     e /= one_more
-    e *= sign * weights
-    return float(losses.ravel() @ np.ones(losses.size, losses.dtype)), e
+    e *= weights
+    return float(np.einsum("i,i", losses.ravel(), weights.ravel())) / LOG2_E, e
 
 
 def _require_blocks(h: Array, t: Array, pairs: Array) -> None:

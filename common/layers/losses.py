@@ -28,7 +28,7 @@ class SoftmaxWithLoss(Loss):
 
     def backward(self, dout: float = 1) -> Array:
         """dx = (y - t) / N"""
-        return self.scale(dout) * (self.y - self.t.reshape(self.y.shape)) / len(self.t)
+        return self.scale(dout) / len(self.t) * (self.y - self.t.reshape(self.y.shape))
 
 
 class SigmoidWithLoss(Loss):

@@ -30,4 +30,5 @@ class WordSampler:
         self._edges = np.cumsum(self.q)[: np.flatnonzero(counts)[-1]]
 
     def draw(self, rng: np.random.Generator, shape: int | tuple[int, ...]) -> Array:
+        """Each word owns a stretch of the line from 0 to 1: find the owners of random points."""
         return self._edges.searchsorted(rng.random(shape), side="right")

@@ -12,7 +12,7 @@ from common.files import MAX_TEXT_BYTES
 from common.text.tokenizer import normalize
 
 DELIMITERS = "\t,;"  # a tie goes to the tab, which leaves the commas of a lone column alone
-HEAD_ROWS, HEAD_CHARS = 50, 2**18  # where the header is looked for
+HEAD_ROWS, HEAD_CHARS = 50, 2**16  # where the header is looked for
 
 
 def read_column(text: str, column: str, path: Path) -> list[str]:

@@ -43,5 +43,5 @@ class Grammar:
     def parts(self, seed: int) -> list[str]:
         """Training, validation and test text."""
         rng = random.Random(seed)
-        sizes = [(3000, True), (300, True), (300, False)]
+        sizes = [(6000, True), (300, True), (300, False)]
         return [self.sentences(count, rng, hold_out) for count, hold_out in sizes]

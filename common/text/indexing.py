@@ -8,7 +8,7 @@ from itertools import count
 import numpy as np
 
 from common.arrays import Array
-from common.text.tokenizer import BOS, EOS, SPECIALS, require_text, scan
+from common.text.tokenizer import BOS, EOS, SPECIALS, normalize, require_text, scan
 
 BLOCK = 2**16  # characters split at a time: their strings are freed while still in the cache
 _END = np.array([EOS], np.int32)
@@ -19,18 +19,19 @@ def index_texts(texts: Sequence[str], kind: str) -> tuple[list[str], list[Array]
 
     No token crosses a space, so each distinct chunk between spaces is tokenised just once.
     """
-    chunks = _numbering(())
+    chunks = _numbering(SPECIALS)
     blocks = [[_look_up(chunks, block) for block in _split(text)] for text in texts]
 
+    listed = " \n".join([*chunks, ""])
+    if kind == "whitespace" and normalize(listed, kind) == listed:  # the chunks are the tokens
+        return list(chunks), [tidy(np.concatenate(text)) for text in blocks]
+
     tokens = _numbering([*SPECIALS, "\n", " "])
-    pieces = _look_up(tokens, scan(" \n".join([*chunks, ""]), kind))
+    pieces = _look_up(tokens, scan(listed, kind))
     breaks = np.flatnonzero(pieces == tokens["\n"])  # chunk i's tokens lie just before breaks[i]
     lengths = np.diff(breaks, prepend=-1) - 1
-    one_each = (lengths == 1).all()
 
     def expand(block: Array) -> Array:
-        if one_each:
-            return pieces.take(2 * block)
         sizes = lengths.take(block)
         offsets = np.repeat(breaks.take(block) - np.cumsum(sizes), sizes)
         return pieces.take(offsets + np.arange(len(offsets)))

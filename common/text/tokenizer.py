@@ -12,15 +12,14 @@ SPECIALS = ("<unk>", "<s>", "</s>")
 UNK, BOS, EOS = range(3)  # the unknown word, and the beginning and end of a sentence
 
 # Editors and web pages leave these in, unseen. The zero-width space separates words.
-_INVISIBLE = {"\ufeff": "", "\u00ad": "", "\u2060": "", "\u200e": "", "\u200f": "", "\x1a": ""}
-_SPACES = {"\u200b": " "}
+_INVISIBLE = dict.fromkeys("\ufeff\u00ad\u2060\u200e\u200f\x1a", "") | {"\u200b": " "}
 _QUOTES = {"‘": "'", "’": "'", "“": '"', "”": '"', "…": "..."}
+_CHANGES = {"word": _INVISIBLE | _QUOTES, "char": _INVISIBLE, "whitespace": {}}
 
 
 def normalize(text: str, kind: str = "word") -> str:
     """One spelling for what looks the same. Word tokens also lose their case and curly quotes."""
-    changes = _INVISIBLE | _SPACES | (_QUOTES if kind == "word" else {})
-    for old, new in changes.items():
+    for old, new in _CHANGES[kind].items():
         text = text.replace(old, new)
     return unicodedata.normalize("NFC", text.lower() if kind == "word" else text)
 

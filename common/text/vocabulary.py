@@ -1,6 +1,7 @@
 """The table between tokens and ids."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import count, repeat
 from typing import Any, Self
 
 import numpy as np
@@ -29,8 +30,11 @@ class Vocabulary:
         require_choice("--tokens", tokens, KINDS)
         if isinstance(words, str):
             raise NextwordError("Vocabulary takes a list of words; for text use from_text")
-        self.words = list(dict.fromkeys([*SPECIALS, *words]))
-        self.word_to_id = dict(zip(self.words, range(len(self.words))))
+        self.words = [*SPECIALS, *words]
+        self.word_to_id = dict(zip(self.words, count()))
+        if len(self.word_to_id) < len(self.words):  # some came twice: the first place counts
+            self.words = list(self.word_to_id)
+            self.word_to_id = dict(zip(self.words, count()))
         self.tokens = tokens
         self.gap = "" if tokens == "char" else " "  # what stands between two tokens
 
@@ -46,12 +50,15 @@ class Vocabulary:
     def from_counts(
         cls, words: Sequence[str], counts: Array, tokens: str, min_count: int, max_vocab: int | None
     ) -> Self:
-        """The words seen `min_count` times or more, commonest first, up to `max_vocab` of them."""
+        """The words seen `min_count` times or more, commonest first, up to `max_vocab` of them.
+
+        `words` are as `index_texts` lists them, with the three special tokens first.
+        """
         require_counts(**{"--min-count": min_count})
         if max_vocab is not None:
             require_counts(**{"--max-vocab": max_vocab})
         order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= min_count)]
-        kept = [words[i] for i in order.tolist() if words[i] not in SPECIALS][:max_vocab]
+        kept = [words[i] for i in order[order >= len(SPECIALS)][:max_vocab].tolist()]
         if len(kept) > MAX_VOCAB:
             raise NextwordError(
                 f"{len(kept):,} words are over the limit of {MAX_VOCAB:,}: "
@@ -93,8 +100,7 @@ class Vocabulary:
 
     def ids(self, words: Iterable[str]) -> Array:
         """The id of each of these tokens."""
-        look_up = self.word_to_id.get
-        return np.array([look_up(word, UNK) for word in words], np.int32)
+        return np.fromiter(map(self.word_to_id.get, words, repeat(UNK)), np.int32)
 
     def encode(self, text: str) -> Array:
         """The ids of a text, with `</s>` after each line."""

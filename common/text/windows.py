@@ -9,6 +9,14 @@ from common.errors import require_counts
 from common.text.tokenizer import BOS, EOS
 
 
+def last_context(history: Array, size: int, cross_sentences: bool = False) -> list[int]:
+    """The one row of `Windows` that would follow `history`. A list is quicker for just one."""
+    recent = history[max(0, len(history) - size) :].tolist()
+    while not cross_sentences and EOS in recent:
+        recent = recent[recent.index(EOS) + 1 :]
+    return [BOS] * (size - len(recent)) + recent
+
+
 class Windows:
     """Acts as the (len(ids), size) array of contexts, but builds only the rows that are asked for.
 
@@ -32,13 +40,7 @@ class Windows:
             rows = np.arange(*rows.indices(len(self)))
         rows = np.asarray(rows)
         self.ids[rows]  # raises IndexError as an array would
-        return self.before(np.where(rows < 0, rows + len(self), rows))
-
-    def before(self, positions: Array) -> Array:
-        """The context of each position, up to and including the one after the last word."""
-        places = positions[..., None] + np.arange(-self.shape[1], 0)
-        if len(self.ids) == 0:
-            return np.full(places.shape, BOS)
+        places = (rows % len(self))[..., None] + np.arange(-self.shape[1], 0)
         contexts = self.ids.take(places, mode="clip")
         hidden = places < 0
         if not self.cross_sentences:

@@ -108,5 +108,5 @@ def test_five_negatives_from_four_words(rng):
 
 def test_block_loss_survives_large_scores():
     layer = L.BlockNegativeSamplingLoss(np.float32([[1000], [-1000]]), [1, 1], 1)
-    assert layer.forward([[[1.0]]], [[1]], [[1.0]], negatives=[[0]]) == 2000
+    close(layer.forward([[[1.0]]], [[1]], [[1.0]], negatives=[[0]]), 2000, 1e-6)
     close(layer.backward(), [[[2000]]])

@@ -1,0 +1,31 @@
+"""Generate sentences, one sampled word at a time."""
+
+from ch_nnlm.report import sample_sentences
+from ch_nnlm.run import load_run
+from common import cli
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = cli.Parser("ch_nnlm.generate", __doc__)
+    parser.add_run_arguments()
+    add = parser.add_argument
+    add("start", nargs="*", metavar="text", help="the start of each sentence")
+    add("--prompt", metavar="TEXT", help="the same, as a flag")
+    add("--count", type=int, default=5, metavar="N", help="how many sentences (default: 5)")
+    add("--temperature", type=float, metavar="X", help="lower is safer; 0 is greedy (default: 1)")
+    add("--top-k", type=int, metavar="N", help="draw among this many likeliest words alone")
+    add("--max-tokens", type=int, metavar="N", help="the longest continuation (default: 60)")
+    parser.add_seed_flag("the same seed gives the same sentences (default: new ones each time)")
+    args = parser.parse_intermixed_args(argv)
+    if args.start and args.prompt:
+        parser.error("give the text once: either by itself or with --prompt")
+
+    run, prompt = load_run(args.run), args.prompt or " ".join(args.start)
+    model = run[args.model] if args.model else run.model
+    options = cli.given(args, ["temperature", "top_k", "max_tokens"])
+    cli.note_unknown(run.vocab, prompt)
+    print(sample_sentences(run, model, args.count, args.seed, prompt=prompt, **options))
+
+
+if __name__ == "__main__":
+    cli.run_script(main)

@@ -1,0 +1,25 @@
+"""Show the likeliest next words after some text."""
+
+from ch_nnlm.run import load_run
+from common import cli
+from common.tables import format_table
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = cli.Parser("ch_nnlm.predict", __doc__)
+    parser.add_run_arguments()
+    parser.add_argument("text", nargs="*", help="the start of a sentence")
+    parser.add_argument("--top", type=int, default=10, metavar="N", help="(default: 10)")
+    args = parser.parse_intermixed_args(argv)
+
+    run, text = load_run(args.run), " ".join(args.text)
+    words = (run[args.model] if args.model else run.model).predict(text, args.top)
+    cli.note_unknown(run.vocab, text)
+    if words:
+        print(format_table(["next", "probability"], [(word, f"{p:.4f}") for word, p in words]))
+    else:
+        print("This context was never seen, so plain counts give every word zero.")
+
+
+if __name__ == "__main__":
+    cli.run_script(main)

@@ -1,0 +1,70 @@
+"""Why counting is not enough: most word sequences are never seen, however sensible they are."""
+
+from ch_nnlm.ngram import NGram
+from ch_nnlm.unseen import synonym_test, unseen_shares
+from common import cli, plot
+from common.run_folder import claim_folder, write_metrics
+from common.tables import format_table
+from common.text import Grammar, load_corpus
+from common.text.generated import LANGUAGES
+
+SENTENCES = """\
+The rude boy is spreading insults
+That boy is spreading insults again
+A naughty boy is spreading rumours
+The hungry boy is spreading butter
+An adorable little girl is spreading smiles"""
+QUESTION = "An adorable little boy is spreading"
+
+
+def show_question() -> None:
+    print(f'1. "{QUESTION} ___"\n\nA 4-gram model looks at the last three words. It has read:')
+    print(*(f"  {line}" for line in SENTENCES.splitlines()), sep="\n")
+    model, rows = NGram.from_text(SENTENCES, order=4), []
+    for word in ("insults", "rumours", "butter", "smiles"):
+        found = model.explain(word, QUESTION)[-1]
+        rows.append((word, f"{found.count} / {found.context_count}", f"{found.probability:.2f}"))
+    print("\nP(w) = count(boy is spreading w) / count(boy is spreading)")
+    print(format_table(["w", "counts", "P(w)"], rows))
+    print('"smiles" fits best, but never followed those three words, so it gets zero.')
+
+
+def show_synonyms(language: str, seed: int) -> dict[str, dict[str, float]]:
+    example, results = Grammar(language).example, synonym_test(language, seed)
+    rows = [
+        [example[kind], kind, *(f"{results[model][kind]:.5f}" for model in results)]
+        for kind in results["NNLM"]
+    ]
+    print(f'\nAfter "{example["opening"]} {example["context"]}" (generated-{language}):')
+    print(format_table(["verb", "is", *results], rows, left=2))
+    ratio = results["NNLM"]["synonym"] / results["NNLM"]["unrelated"]
+    print(f"The NNLM finds the synonym {ratio:,.0f} times as likely as the unrelated verb.")
+    return results
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = cli.Parser("ch_nnlm.sparsity", __doc__)
+    parser.add_training_flags()
+    parser.add_argument("--language", choices=LANGUAGES, help="of part 2 (default: both)")
+    args = parser.parse_args(argv)
+    corpus = load_corpus(**cli.given(args, cli.CORPUS_FLAGS))
+    folder = claim_folder(args.out, "sparsity")
+
+    show_question()
+    print("\n2. A synonym that training never had in this context, in a generated corpus.")
+    print("Counts cannot tell it from an unrelated verb. The NNLM met it in like contexts.")
+    languages = [args.language] if args.language else LANGUAGES
+    synonyms = {language: show_synonyms(language, args.seed or 0) for language in languages}
+
+    shares = unseen_shares(corpus)
+    title = f"Test n-grams never seen in training: {corpus.name[-30:]}"
+    percents = {f"{order}-gram": 100 * share for order, share in shares.items()}
+    print(f"\n3. {title}")
+    print(format_table(["order", "never seen"], [(n, f"{p:.1f}%") for n, p in percents.items()]))
+    plot.bars(percents, title, "% of test tokens", folder / "unseen_ngrams.png")
+    write_metrics(folder, {"settings": corpus.options, "synonyms": synonyms, "unseen": shares})
+    print(f"\nThe plot is in {folder}.")
+
+
+if __name__ == "__main__":
+    cli.run_script(main)

@@ -1,0 +1,52 @@
+"""Build an n-gram language model from counts alone, and score it on the test text."""
+
+import time
+from pathlib import Path
+
+from ch_nnlm.arpa import require_exportable, write_arpa
+from ch_nnlm.counting import count_ngrams
+from ch_nnlm.ngram import SMOOTHINGS
+from ch_nnlm.report import Evaluation
+from common import cli
+from common.errors import NextwordError
+from common.run_folder import MODEL, claim_folder, write_metrics
+from common.text import load_corpus
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = cli.Parser("ch_nnlm.train_ngram", __doc__)
+    parser.add_training_flags()
+    add = parser.add_argument
+    add("--order", type=int, default=5, metavar="N", help="words in an n-gram (default: 5)")
+    add("--smoothing", choices=SMOOTHINGS, default="kneser-ney", help="(default: kneser-ney)")
+    add("--k", type=float, metavar="X", help="add-k's k (default: the best on validation text)")
+    add("--weight", type=float, metavar="X", help="interpolated's weight (default: likewise)")
+    add("--arpa", type=Path, metavar="FILE", help="also write the model as an ARPA file")
+    args = parser.parse_args(argv)
+    if args.arpa:
+        require_exportable(args.smoothing, args.order)
+        if args.arpa.exists():
+            raise NextwordError(f"{args.arpa} exists and would be lost: give --arpa a new name")
+
+    corpus = load_corpus(**cli.given(args, cli.CORPUS_FLAGS))
+    print(corpus.describe())
+    folder = claim_folder(args.out, "ngram")
+    started = time.perf_counter()
+    run = count_ngrams(corpus, args.order, args.smoothing, **cli.given(args, ["k", "weight"]))
+    seconds = time.perf_counter() - started
+    sizes = ", ".join(f"{len(table.keys):,}" for table in run.ngram_model.ngrams.tables)
+    print("Model:", ", ".join(f"{name} {value}" for name, value in run.ngram.items()))
+    print(f"  n-grams of each order: {sizes}")
+
+    test = Evaluation(run, corpus.test)
+    print(f"\nOn {len(corpus.test):,} test tokens (lower is better):\n{test.table()}")
+    if args.arpa:
+        args.arpa.parent.mkdir(parents=True, exist_ok=True)
+        write_arpa(run.ngram_model, args.arpa)
+    run.save(folder / MODEL)
+    write_metrics(folder, test.metrics(corpus, seconds))
+    print(f"\nSaved in {folder}. Try next:\n ", cli.command("ch_nnlm.generate", folder))
+
+
+if __name__ == "__main__":
+    cli.run_script(main)

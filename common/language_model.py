@@ -1,0 +1,128 @@
+"""What every language model can do, written once."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from common.arrays import Array, as_ids
+from common.errors import NextwordError, require_counts, require_range
+from common.randomness import Seed, as_generator
+from common.text import BOS, EOS, UNK, Vocabulary
+
+GROUP = 256
+
+
+class LanguageModel:
+    """A model of your own needs a `vocab` and `next_probs`; all else follows from them.
+
+    Ids here are as `Vocabulary.encode` gives them: `</s>` after each sentence, and no `<s>`.
+    """
+
+    vocab: Vocabulary
+
+    def next_probs(self, history: Array) -> Array:
+        """P(word | history) for every word, shape (V,). `history` is all the ids so far."""
+        raise NotImplementedError
+
+    def log_probs(self, ids: Array) -> Array:
+        """The natural log of each token's probability, given those before it.
+
+        This loop is the definition. A model overrides it only to be faster.
+        """
+        with np.errstate(divide="ignore"):
+            return np.log([self.next_probs(ids[:i])[ids[i]] for i in range(len(ids))])
+
+    def perplexity(self, text: str | Array) -> float:
+        """exp(mean surprise) of a text or of ids, over every word and each `</s>`."""
+        ids = self.vocab.encode(text) if isinstance(text, str) else self.checked(text)
+        return perplexity(self.log_probs(ids))
+
+    def sentence_probability(self, text: str) -> float:
+        """The chance of exactly these words, and then the sentence's end."""
+        return math.exp(self.log_probs(self.vocab.encode(text)).sum())
+
+    def probability(self, word: str, context: str = "") -> float:
+        """P(word | context), where the context starts a sentence."""
+        probs = self.next_probs(self.vocab.encode_prompt(context))
+        return float(probs[self.vocab.token_id(word)])
+
+    def predict(self, text: str = "", top: int = 5) -> list[tuple[str, float]]:
+        """The likeliest next tokens and their probabilities. None has probability zero."""
+        require_counts(top=top)
+        probs = self.next_probs(self.vocab.encode_prompt(text))
+        best = np.argsort(-probs, kind="stable")[:top]
+        return [(self.vocab.words[i], float(probs[i])) for i in best if probs[i] > 0]
+
+    def generate(
+        self,
+        prompt: str = "",
+        *,
+        temperature: float = 1.0,
+        top_k: int | None = None,
+        max_tokens: int = 60,
+        rng: Seed = None,
+    ) -> str:
+        """The prompt, continued to the end of its sentence. `<unk>` is never drawn.
+
+        A temperature below 1 favours likely words, and 0 always takes the likeliest.
+        `top_k` draws among the k likeliest alone.
+        """
+        require_range("temperature", temperature, 0)
+        require_range("max_tokens", max_tokens, 1, 10**6, whole=True)
+        if top_k is not None:
+            require_counts(top_k=top_k)
+        rng = as_generator(rng)
+        given = self.vocab.encode_prompt(prompt)
+        ids, end = np.concatenate([given, np.zeros(max_tokens, given.dtype)]), len(given)
+        while end < len(ids):
+            probs = np.array(self.next_probs(ids[:end]))
+            probs[UNK] = probs[BOS] = 0
+            if end == 0 or ids[end - 1] == EOS:
+                probs[EOS] = 0  # no text has empty sentences
+            word = _draw(probs, temperature, top_k, rng)
+            if word in (None, EOS):
+                break
+            ids[end], end = word, end + 1
+        return self.vocab.extend(prompt, ids[len(given) : end])
+
+    def checked(self, ids: Any) -> Array:
+        ids = as_ids(ids, len(self.vocab))
+        if ids.ndim != 1:
+            raise NextwordError(f"expected one row of ids, got shape {ids.shape}")
+        return ids
+
+
+def perplexity(log_probs: Array) -> float:
+    """exp(-mean(log p)): as hard as choosing among this many equally likely words.
+
+    >>> round(perplexity(np.log([1 / 2, 1 / 8])), 6)
+    4.0
+    """
+    if len(log_probs) == 0:
+        raise NextwordError("the text has no tokens, so it has no perplexity")
+    with np.errstate(over="ignore"):
+        return float(np.exp(-np.mean(log_probs, dtype=np.float64)))
+
+
+def _draw(probs: Array, temperature: float, top_k: int | None, rng: np.random.Generator) -> Any:
+    """One id; None if no word has any chance, as after a context that plain counts never saw."""
+    best = probs.argmax()
+    if not probs[best] > 0:
+        return None
+    if temperature == 0:
+        return best
+    if top_k is not None and top_k < len(probs):
+        probs[np.argpartition(-probs, top_k)[top_k:]] = 0
+    if temperature != 1:
+        probs = (probs / probs.max()) ** min(1 / temperature, 1e30)
+    # A running sum is slow, so draw a group of words first, and then a word of that group.
+    first = GROUP * _pick(np.add.reduceat(probs, np.arange(0, len(probs), GROUP)), rng)
+    return first + _pick(probs[first : first + GROUP], rng)
+
+
+def _pick(weights: Array, rng: np.random.Generator) -> int:
+    edges = np.add.accumulate(weights, dtype=np.float64)
+    return int(edges.searchsorted(rng.random() * edges[-1], "right"))

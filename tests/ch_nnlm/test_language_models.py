@@ -1,0 +1,96 @@
+"""The shared interface, on every kind of model."""
+
+import numpy as np
+import pytest
+from oracles import close
+
+from ch_nnlm import NNLM, FadingNNLM, KneserNey, Mixture, NeuralModel
+from common.errors import NextwordError
+from common.language_model import LanguageModel
+from common.text import BOS, Vocabulary
+
+VOCAB = Vocabulary(["a", "b", "c"])
+IDS = VOCAB.encode("a b c a\nb z\nc c a b a")
+
+
+class Fixed(LanguageModel):
+    """A learner's own model."""
+
+    vocab = VOCAB
+
+    def __init__(self, *probs):
+        self.probs = np.array(probs)
+
+    def next_probs(self, history):
+        return self.probs
+
+
+def models():
+    neural = NeuralModel(NNLM(6, 3, 4, 5, dropout=0.5, samples=2, counts=range(6), rng=0), VOCAB)
+    fading = NeuralModel(FadingNNLM(6, 7, 4, 5, dropout=0.5, rng=0), VOCAB, cross_sentences=True)
+    return neural, fading, Mixture(neural, KneserNey(VOCAB, IDS, 3), 0.3)
+
+
+@pytest.mark.parametrize("model", models())
+def test_fast_scoring_equals_the_definition(model):
+    close(model.log_probs(IDS), LanguageModel.log_probs(model, IDS), 1e-5)
+    probs = model.next_probs(IDS[:2])
+    assert probs[BOS] == 0 and probs.sum() == pytest.approx(1, abs=1e-6)
+    assert len({model.perplexity(IDS) for _ in range(3)}) == 1
+    assert model.generate("a", rng=1) == model.generate("a", rng=1)
+
+
+def test_a_learners_model_gets_everything():
+    model = Fixed(0.1, 0, 0.1, 0.5, 0.2, 0.1)
+    close(model.sentence_probability("A b"), 0.5 * 0.2 * 0.1)
+    close(model.perplexity("a b"), 0.01 ** (-1 / 3))
+    assert model.predict("c", 2) == [("a", 0.5), ("b", 0.2)] and model.probability("B") == 0.2
+    assert model.generate("Zed", temperature=0, max_tokens=2) == "Zed a a"
+
+
+@pytest.mark.parametrize(
+    "options, wanted",
+    [
+        ({}, [5, 3, 1]),
+        ({"top_k": 2}, [5, 3, 0]),
+        ({"temperature": 0.5}, [25, 9, 1]),
+        ({"temperature": 1e-9}, [1, 0, 0]),
+    ],
+)
+def test_sampling(options, wanted):
+    words = Fixed(0.1, 0, 0, 0.5, 0.3, 0.1).generate(max_tokens=5000, rng=0, **options).split()
+    close([words.count(word) / 5000 for word in "abc"], np.array(wanted) / sum(wanted), 0.02)
+
+
+def test_sampling_reaches_every_group_of_a_large_vocabulary():
+    model = Fixed(*np.bincount([3, 255, 256, 999], [0.1, 0.2, 0.3, 0.4]))
+    model.vocab = Vocabulary(map(str, range(3, 1000)))
+    words = model.generate(max_tokens=5000, rng=0).split()
+    close(
+        [words.count(word) / 5000 for word in ("3", "255", "256", "999")],
+        [0.1, 0.2, 0.3, 0.4],
+        0.02,
+    )
+
+
+def test_mistakes():
+    model = Fixed(0.1, 0, 0.1, 0.5, 0.2, 0.1)
+    calls = [
+        lambda: model.generate(temperature=-1),
+        lambda: model.perplexity(""),
+        lambda: model.predict(["a"]),
+    ]
+    for call in [
+        *calls,
+        lambda: model.probability("a b"),
+        lambda: Mixture(model, KneserNey.from_text("x")),
+    ]:
+        with pytest.raises(NextwordError):
+            call()
+
+
+def test_the_mixing_weight_is_the_best_one():
+    mixture = Mixture(Fixed(0, 0, 0, 1, 0, 0), Fixed(0, 0, 0, 0, 1, 0)).fit(
+        np.array([3, 3, 3, 4, 5])
+    )
+    close(mixture.weight, 0.75, 1e-5)

@@ -1,0 +1,91 @@
+import itertools
+
+import numpy as np
+import pytest
+from oracles import close
+
+from ch_nnlm import NNLM, FadingNNLM, SimpleNNLM
+from ch_nnlm.training import Passages
+from common.check import check_model
+from common.errors import NextwordError
+from common.optimizer import Adam
+from common.text import Windows
+from common.trainer import Trainer
+from common.util import preprocess
+
+V, T, D, H = 11, 3, 4, 5
+
+
+def batch(rng):
+    return rng.integers(V, size=(6, T)), rng.integers(V, size=6)
+
+
+def test_the_fat_cat_sits():
+    ids, _, words = preprocess("what will the fat cat sit on")
+    contexts, model = np.array([ids[i : i + 4] for i in range(3)]), SimpleNNLM(7, 4, 5, 8, rng=0)
+    Trainer(model, Adam(0.05), rng=0).fit(contexts, ids[4:], 50)
+    assert words[model.predict(ids[1:5]).argmax()] == "sit"
+
+
+def test_nnlm_without_options_is_simple_nnlm(rng):
+    x, t = batch(rng)
+    plain, fast = (kind(V, T, D, H, rng=0, dtype=np.float64) for kind in (SimpleNNLM, NNLM))
+    close(fast.forward(x, t), plain.forward(x, t))
+    fast.backward(), plain.backward()
+    for ours, theirs in zip(
+        [*fast.grads, fast.predict(x)], [*plain.grads, plain.predict(x)], strict=True
+    ):
+        close(ours, theirs)
+
+
+@pytest.mark.parametrize(
+    "direct, tied, samples", list(itertools.product([False, True], [False, True], [0, 3]))
+)
+def test_options_pass_the_gradient_check(direct, tied, samples, rng):
+    model = NNLM(
+        V, T, D, H, direct=direct, tied=tied, dropout=0.2, samples=samples, counts=range(V), rng=0
+    )
+    assert "passes" in str(check_model(model, *batch(rng)))
+    assert np.shares_memory(model.word_vecs, model.loss_layer.params[0]) == tied
+
+
+@pytest.mark.parametrize("tied", [False, True])
+def test_twenty_steps_agree_with_pytorch(tied, rng, torch):
+    model, ours = NNLM(V, T, D, D, tied=tied, rng=0, dtype=np.float64), Adam(0.01, weight_decay=0.1)
+    C, W_h, b_h, W_y, b_y = tensors = [torch.tensor(W, requires_grad=True) for W in model.params]
+    theirs = torch.optim.AdamW(tensors, 0.01, weight_decay=0.1)
+    for _ in range(20):
+        x, t = batch(rng)
+        scores = (C[torch.tensor(x)].flatten(1) @ W_h + b_h).tanh() @ (C.T if tied else W_y) + b_y
+        loss = torch.nn.functional.cross_entropy(scores, torch.tensor(t))
+        close(model.forward(x, t), loss.item(), 1e-11)
+        model.backward(), ours.update(model.params, model.grads)
+        theirs.zero_grad(), loss.backward(), theirs.step()
+    for W, tensor in zip(model.params, [C, W_h, b_h, C.T if tied else W_y, b_y]):
+        close(W, tensor.detach().numpy(), 1e-10)
+
+
+def test_a_context_of_the_wrong_length():
+    for model in SimpleNNLM(V, T, D, H), NNLM(V, T, D, H):
+        with pytest.raises(NextwordError, match="reads 3 ids"):
+            model.forward([[1, 2]], [3])
+
+
+@pytest.mark.parametrize("samples", [0, 3])
+def test_fading_model_passes_the_gradient_check(samples, rng):
+    model = FadingNNLM(V, 5, 2, 3, dropout=0.1, samples=samples, counts=range(V), rng=0)
+    assert "passes" in str(
+        check_model(model, rng.integers(V, size=(2, 7)), rng.integers(V, size=(2, 3)))
+    )
+
+
+def test_passages_cover_the_text_and_equal_its_windows(rng):
+    ids, model, covered = (
+        np.arange(3, 103),
+        FadingNNLM(103, 6, D, H, rng=0, dtype=np.float64),
+        set(),
+    )
+    for x, t in Passages(ids, 6, 40)(rng):
+        close(model.forward(x, t), model.forward(Windows(ids, 6, True)[t.ravel() - 3], t.ravel()))
+        covered.update(t.ravel())
+    assert covered == set(ids)

@@ -1,0 +1,165 @@
+import dataclasses
+import json
+import zipfile
+
+import numpy as np
+import pytest
+from oracles import close, damaged_copies
+
+from ch_nnlm import PRESETS, Evaluation, Settings, load_run, resume, train_nnlm
+from ch_nnlm.unseen import synonym_test
+from common import checkpoint
+from common.errors import NextwordError
+from common.text import load_corpus
+
+SMALL = Settings(embed_size=6, hidden_size=8, epochs=3, order=3)
+KINDS = {
+    "exact": {},
+    "sampled": {"softmax": "sampled", "samples": 16},
+    "sampled, tied": {
+        "softmax": "sampled",
+        "samples": 16,
+        "tied": True,
+        "direct": True,
+        "max_grad": 1.0,
+    },
+    "fading": {
+        "network": "fading",
+        "context_size": 9,
+        "cross_sentences": True,
+        "softmax": "sampled",
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def corpus():
+    return load_corpus("generated-ko")
+
+
+def weights(run):
+    return [W.tobytes() for W in run.model.network.params]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_interrupted_run_ends_as_one_left_alone(kind, corpus, tmp_path, monkeypatch):
+    settings, save_state = dataclasses.replace(SMALL, **KINDS[kind]), resume.save_state
+    alone, whole = train_nnlm(corpus, settings)
+
+    def interrupt(folder, corpus, settings, trainer, best):
+        if trainer.epoch == 2:
+            raise KeyboardInterrupt
+        save_state(folder, corpus, settings, trainer, best)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(resume, "save_state", interrupt)
+        train_nnlm(corpus, settings, out=tmp_path)
+    assert load_run(tmp_path).names == ["unigram", "kneser_ney", "nnlm"]
+    with pytest.raises(NextwordError, match="another corpus"):
+        train_nnlm(load_corpus("generated-en"), settings, out=tmp_path, resume=True)
+    with pytest.raises(NextwordError, match="--hidden-size 8, not 9"):
+        train_nnlm(corpus, dataclasses.replace(settings, hidden_size=9), out=tmp_path, resume=True)
+
+    resumed, trainer = train_nnlm(corpus, settings, out=tmp_path, resume=True)
+    assert weights(resumed) == weights(alone) and trainer.history == whole.history
+    for name, logs in Evaluation(load_run(tmp_path), corpus.test).log_probs.items():
+        assert (logs == Evaluation(alone, corpus.test).log_probs[name]).all()
+
+
+def test_the_seed_matters_and_the_test_text_does_not(corpus):
+    blind = dataclasses.replace(corpus, test=corpus.valid)
+    first, second = train_nnlm(corpus, SMALL)[0], train_nnlm(blind, SMALL)[0]
+    assert weights(first) == weights(second) and first.mixture_weight == second.mixture_weight
+    assert weights(first) != weights(train_nnlm(corpus, dataclasses.replace(SMALL, seed=1))[0])
+
+
+def test_the_best_epoch_is_kept(write):
+    corpus = load_corpus(write("a b c\n" * 80 + "c b a\n" * 20))
+    run, trainer = train_nnlm(corpus, dataclasses.replace(SMALL, epochs=30, patience=2))
+    assert trainer.epoch < 30
+    close(run.model.perplexity(corpus.valid), min(trainer.history["valid_perplexity"]))
+
+
+@pytest.mark.parametrize("lr", [1e4, 1e30])
+def test_divergence_leaves_the_folder_free(lr, corpus, tmp_path):
+    with pytest.raises(NextwordError, match="lower learning rate"):
+        train_nnlm(corpus, dataclasses.replace(SMALL, lr=lr), out=tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_sampling_is_chosen_for_a_large_vocabulary(corpus, write):
+    large = load_corpus(write(" ".join(f"w{n % 9000}" for n in range(30_000))))
+    assert [Settings().suited_to(c).softmax for c in (corpus, large)] == ["exact", "sampled"]
+
+
+def test_settings_past_the_limits(corpus):
+    with pytest.raises(NextwordError, match="--dropout"):
+        Settings(dropout=50)
+    with pytest.raises(NextwordError, match="GB.*--hidden-size"):
+        Settings(context_size=1000, embed_size=10_000, hidden_size=100_000).suited_to(corpus)
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_presets_train_on_three_sentences(preset, write):
+    corpus = load_corpus(write("I like cats.\nYou like dogs.\nWe like birds."))
+    run, _ = train_nnlm(corpus, Settings(**PRESETS[preset]))
+    result = Evaluation(run, corpus.test)
+    assert (
+        np.isfinite(list(result.perplexities.values())).all() and "fixed at 0.5" in result.table()
+    )
+    assert ("crosses sentence ends" in result.table()) == (preset != "default")
+
+
+@pytest.mark.parametrize("language", ["en", "ko"])
+def test_the_nnlm_prefers_the_unseen_synonym(language):
+    for seed in range(10):
+        results = synonym_test(language, seed)
+        counts, network = results["plain counts"], results["NNLM"]
+        assert counts["seen"] > counts["synonym"] == counts["unrelated"] == 0
+        assert network["synonym"] > 5 * network["unrelated"]
+
+
+@pytest.mark.parametrize("name", ["plain", "fading"])
+def test_format_1_opens_with_its_recorded_probabilities(name, root):
+    run = load_run(root / "tests" / "data" / f"format1-{name}.npz")
+    recorded = json.loads((root / "tests" / "data" / "format1.json").read_text("utf-8"))
+    assert run.names == list(recorded[name])
+    for model, probs in recorded[name].items():
+        close(np.exp(run[model].log_probs(run.vocab.encode(recorded["text"]))), probs, 1e-5)
+
+
+def use(path):
+    return Evaluation(run := load_run(path), run.train_ids[:20]).table()
+
+
+def test_damaged_models_raise_only_our_error(root, write, rng):
+    refused = 0
+    for data in damaged_copies(
+        (root / "tests" / "data" / "format1-plain.npz").read_bytes(), rng, 400
+    ):
+        try:
+            use(write(data))
+        except NextwordError:
+            refused += 1
+    assert refused > 350
+
+
+def test_damage_under_a_valid_checksum_raises_only_our_error(root, tmp_path, rng):
+    source, path, refused = root / "tests" / "data" / "format1-plain.npz", tmp_path / "m.npz", 0
+    with zipfile.ZipFile(source) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    for name in ("header.npy", "format_version.npy", "train_ids.npy"):
+        for data in damaged_copies(members[name], rng, 100):
+            with zipfile.ZipFile(path, "w") as archive:
+                for member, content in (members | {name: data}).items():
+                    archive.writestr(member, content)
+            try:
+                use(path)
+            except NextwordError:
+                refused += 1
+    assert refused > 200
+    with checkpoint.opened(source) as (header, arrays):
+        header["settings"]["hidden_size"] = 100_000
+    checkpoint.save(path, header, arrays)
+    with pytest.raises(NextwordError, match="fewer weights"):
+        load_run(path)
