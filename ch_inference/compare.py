@@ -1,0 +1,83 @@
+"""Counts, CBOW and skip-gram on one corpus: their scores, and what each costs."""
+
+import dataclasses
+from pathlib import Path
+
+from ch_inference.costs import Cost, measure, with_fewer_words
+from ch_inference.settings import METHODS, Settings
+from common import cli, plot
+from common.run_folder import claim_folder, write_metrics
+from common.tables import format_ranking, format_table
+from common.text import Grammar, load_corpus
+from common.vectors import class_score
+from common.vectors.scores import scores_at_hand
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = cli.Parser("ch_inference.compare", __doc__)
+    parser.add_training_flags()
+    parser.add_settings_flags(Settings, without=["method"])
+    args = parser.parse_args(argv)
+    corpus = load_corpus(**cli.given(args, cli.CORPUS_FLAGS), split=False)
+    settings = {m: Settings(m, **cli.given(args, Settings)).suited_to(corpus) for m in METHODS}
+    print(corpus.describe())
+    folder = claim_folder(args.out, "compare")
+
+    words = len(corpus.vocab) - 3
+    sizes = [words // share for share in (8, 4, 2) if words // share >= 20] + [words]
+    costs: dict[str, list[Cost]] = {}
+    for method in METHODS:
+        print(f"Running {method} with {', '.join(f'{size:,}' for size in sizes)} words")
+        costs[method] = [
+            measure(with_fewer_words(corpus, size), settings[method]) for size in sizes
+        ]
+
+    full = {method: costs[method][-1] for method in METHODS}
+    scores = {method: scores_at_hand(cost.run.vectors) for method, cost in full.items()}
+    if corpus.name in ("generated-en", "generated-ko"):
+        for method, cost in full.items():
+            scores[method]["own class"] = class_score(
+                cost.run.vectors, Grammar(corpus.name[-2:]).classes
+            )
+    rows = [
+        [m, f"{c.seconds:.2f}", f"{c.megabytes:.0f}", *scores[m].values()] for m, c in full.items()
+    ]
+    print("\n" + format_table(["method", "seconds", "peak MB", *scores["counts"]], rows))
+    if not scores["counts"]:
+        print("For scores, run ch_inference.evaluate once: it downloads the two test sets.")
+    for word in full["counts"].run.vectors.sample_words(2):
+        near = [(m, format_ranking(cost.run.vectors.neighbours(word))) for m, cost in full.items()]
+        print("\n" + format_table(["method", f"nearest to {word}"], near, left=2))
+
+    draw_costs(sizes, costs, folder / "costs.png")
+    results = {
+        method: {
+            "settings": dataclasses.asdict(settings[method]),
+            "seconds": [cost.seconds for cost in costs[method]],
+            "megabytes": [cost.megabytes for cost in costs[method]],
+            "scores": {name: dataclasses.asdict(score) for name, score in scores[method].items()},
+        }
+        for method in METHODS
+    }
+    write_metrics(folder, {"settings": corpus.options, "vocab_sizes": sizes, "methods": results})
+    print(f"\nHow the costs grow with the vocabulary: {folder / 'costs.png'}")
+
+
+def draw_costs(sizes: list[int], costs: dict[str, list[Cost]], path: Path) -> None:
+    title = "Cost against vocabulary, on the same text"
+    with plot.canvas(title, "words in the vocabulary", path=path, size=(9, 3.8), panels=2) as axes:
+        for ax, unit in zip(axes, ("seconds", "megabytes")):
+            for method, measured in costs.items():
+                ax.plot(sizes, [getattr(cost, unit) for cost in measured], "o-", label=method)
+            ax.set(xscale="log", yscale="log", ylabel=unit)
+        axes[1].plot(
+            sizes,
+            [4 * size**2 / 2**20 for size in sizes],
+            ":",
+            c="gray",
+            label="a dense V x V matrix",
+        )
+
+
+if __name__ == "__main__":
+    cli.run_script(main)

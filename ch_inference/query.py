@@ -1,0 +1,40 @@
+"""Ask word vectors for neighbours, a similarity or an analogy, or draw a map of some words."""
+
+from common import cli
+from common.run_folder import VECTORS, file_of_run
+from common.tables import format_neighbours, format_table
+from common.vectors import WordVectors
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = cli.Parser("ch_inference.query", __doc__)
+    parser.add_vectors_arguments()
+    add = parser.add_argument
+    add("words", nargs="*", metavar="WORD", help="show the nearest words to each")
+    add("--top", type=int, default=5, metavar="N", help="how many to show (default: 5)")
+    add("--similarity", nargs=2, metavar=("A", "B"), help="the cosine of two words")
+    add("--analogy", nargs=3, metavar=("A", "B", "C"), help="A is to B as C is to what?")
+    add("--map", metavar="PNG", help="save a map of the words and their neighbours")
+    args = parser.parse_intermixed_args(argv)
+    if not (args.words or args.similarity or args.analogy or args.map):
+        parser.error("name a word, or use --similarity, --analogy or --map")
+
+    vectors = WordVectors.load(file_of_run(args.vectors, VECTORS), args.encoding)
+    if args.words:
+        print(format_neighbours(vectors, args.words, args.top))
+    if args.similarity:
+        a, b = args.similarity
+        print(f"cosine of {a} and {b}: {vectors.similarity(a, b):.4f}")
+    if args.analogy:
+        a, b, c = args.analogy
+        answers = [(word, f"{cosine:.3f}") for word, cosine in vectors.analogy(a, b, c, args.top)]
+        print(f"{a} : {b} = {c} : ?", format_table(["word", "cosine"], answers), sep="\n")
+    if args.map:
+        rankings = zip(args.words, vectors.neighbours_of(args.words, args.top))
+        groups = {near: word for word, ranking in rankings for near, _ in [(word, 1), *ranking]}
+        vectors.plot(groups or None, path=args.map)
+        print(f"Saved {args.map}")
+
+
+if __name__ == "__main__":
+    cli.run_script(main)

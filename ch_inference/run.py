@@ -1,0 +1,60 @@
+"""A trained word2vec model with its vocabulary, saved so that training can go on later."""
+
+from dataclasses import asdict, dataclass, field
+
+import numpy as np
+
+from ch_inference.settings import Settings
+from ch_inference.word2vec import CBOW, SkipGram, Word2Vec
+from common import checkpoint
+from common.arrays import Array
+from common.errors import NextwordError
+from common.files import PathLike
+from common.run_folder import MODEL, file_of_run
+from common.text import Vocabulary
+from common.trainer import Trainer
+from common.vectors import WordVectors
+
+KIND = "a word2vec model"
+COUNTS_CANNOT = "counts cannot go on with more text: the SVD must be done again on all of it"
+
+
+@dataclass(eq=False)
+class Run:
+    """`vectors` is the result. `model` is None for the count-based method."""
+
+    vocab: Vocabulary
+    settings: Settings
+    vectors: WordVectors
+    counts: Array = field(repr=False)  # of each word, in all the text so far
+    model: Word2Vec | None = None
+    trainer: Trainer | None = None
+
+    def save(self, path: PathLike) -> None:
+        if self.model is None:
+            raise NextwordError(f"{COUNTS_CANNOT}. To keep the vectors, use run.vectors.save")
+        header = {"kind": KIND, "settings": asdict(self.settings), **self.vocab.to_header()}
+        arrays = {"counts": self.counts, **checkpoint.pack("weight", self.model.params)}
+        checkpoint.save(path, header, arrays)
+
+
+def new_model(settings: Settings, counts: Array) -> Word2Vec:
+    kind = {"cbow": CBOW, "skipgram": SkipGram}[settings.method]
+    return kind(counts, settings.dim, settings.negative, rng=settings.seed)
+
+
+def load_run(path: PathLike) -> Run:
+    """Open a CBOW or skip-gram run's folder, or its model.npz."""
+    file = file_of_run(path, MODEL)
+    if not file.exists() and file.parent.is_dir() and file.name == MODEL:
+        raise NextwordError(
+            f"there is no {file}. If that run used --method counts: {COUNTS_CANNOT}"
+        )
+    with checkpoint.opened(file, KIND) as (header, arrays):
+        vocab, settings = Vocabulary.from_header(header), Settings(**header["settings"])
+        counts = arrays["counts"].astype(np.int64)
+        if arrays["weight_0"].shape != (len(vocab), settings.dim) or len(counts) != len(vocab):
+            raise NextwordError("its weights do not fit its settings")
+        model = new_model(settings, counts)
+        checkpoint.unpack("weight", arrays, model.params)
+        return Run(vocab, settings, WordVectors.from_table(vocab, model.word_vecs), counts, model)

@@ -1,0 +1,76 @@
+import json
+
+import pytest
+
+
+def test_the_first_lesson(script):
+    printed = script("ch_inference.one_hot")
+    assert "[1 0 0 0 0 0 0]" in printed and printed.strip().endswith("you ? goodbye -> say")
+
+
+def test_train_offline_then_query_evaluate_and_go_on(script, tmp_path, write):
+    assert "ch_inference.query" in script("ch_inference.train", NEXTWORD_DATA=str(tmp_path))
+    (folder,) = (tmp_path / "runs").iterdir()
+    assert {"vectors.txt", "metrics.json", "embeddings.png"} < {
+        path.name for path in folder.iterdir()
+    }
+    flags = (
+        "--analogy",
+        "list",
+        "lists",
+        "string",
+        "--similarity",
+        "list",
+        "list",
+        "--map",
+        "map.png",
+    )
+    printed = script("ch_inference.query", folder, "Function", *flags)
+    assert "1.0000" in printed and "list : lists" in printed and (tmp_path / "map.png").exists()
+    assert "did you mean 'function'" in script(
+        "ch_inference.query", folder, "functionn", fails=True
+    )
+    pairs = write("list tuple 9\nlist if 1\nlist zzz 5")
+    assert "on 2 of 3 pairs" in script(
+        "ch_inference.evaluate", folder / "vectors.txt", "--similarity", pairs
+    )
+    script(
+        "ch_inference.train",
+        "--start-from",
+        folder,
+        "--corpus",
+        "generated-en",
+        "--epochs",
+        1,
+        "--out",
+        "more",
+    )
+    assert "noodles" in script("ch_inference.query", "more", "noodles", "function")
+
+
+@pytest.mark.parametrize("method", ["counts", "cbow"])
+def test_characters(method, script, write):
+    text = write("가나 다라 가나다\n나 다 라 가\n")
+    script(
+        "ch_inference.train",
+        "--corpus",
+        text,
+        "--tokens",
+        "char",
+        "--method",
+        method,
+        "--out",
+        "run",
+    )
+    assert "나" in script("ch_inference.query", "run", "가")
+
+
+def test_compare(script, tmp_path):
+    printed = script(
+        "ch_inference.compare", "--corpus", "generated-ko", "--epochs", 2, "--out", "c"
+    )
+    assert (
+        "own class" in printed and "peak MB" in printed and (tmp_path / "c" / "costs.png").exists()
+    )
+    methods = json.loads((tmp_path / "c" / "metrics.json").read_text("utf-8"))["methods"]
+    assert list(methods) == ["counts", "cbow", "skipgram"]

@@ -1,0 +1,164 @@
+import numpy as np
+import pytest
+from oracles import close
+
+from ch_inference import (
+    CBOW,
+    Blocks,
+    Settings,
+    SimpleCBOW,
+    SimpleSkipGram,
+    SkipGram,
+    load_run,
+    train_vectors,
+)
+from ch_inference.blocks import window_weights
+from common.check import check_model
+from common.errors import NextwordError
+from common.functions import log_softmax
+from common.text import EOS, UNK, Grammar, load_corpus
+from common.util import convert_one_hot
+from common.vectors import WordVectors, class_score
+
+V, L, NEGATIVE = 9, 6, 5
+
+
+@pytest.mark.parametrize("kind", [SimpleCBOW, SimpleSkipGram])
+def test_simple_models_use_all_four_context_words(kind, rng):
+    model, contexts, target = (
+        kind(V, 3, rng=0),
+        np.array([[0, 1, 3, 4], [5, 5, 7, 8]]),
+        np.array([2, 6]),
+    )
+    for W in model.params:
+        W[...] = rng.normal(size=W.shape)
+    W_in, W_out = model.params
+    if kind is SimpleCBOW:
+        wanted = -log_softmax(W_in[contexts].mean(1) @ W_out)[[0, 1], target].mean()
+    else:
+        wanted = -log_softmax(W_in[target] @ W_out)[[[0], [1]], contexts].sum() / 2
+    x, t = convert_one_hot(contexts, V), convert_one_hot(target, V)
+    close(model.forward(x, t), wanted, 1e-5)
+    assert "passes" in str(check_model(model, x, t))
+
+
+def block_case(kind, rng):
+    model = kind(np.arange(1, V + 1), 4, NEGATIVE, rng=0, dtype=np.float64)
+    for W in model.params:
+        W[...] = rng.normal(size=W.shape)
+    sentences = np.array([[0, 0, 0, 0, 0, 0], [1, 1, 1, 2, 3, 3]])
+    pairs = window_weights(L, 2) * (sentences[:, :, None] == sentences[:, None, :])
+    return model, rng.integers(V, size=(2, L)), pairs
+
+
+@pytest.mark.parametrize("kind", [CBOW, SkipGram])
+def test_block_models_pass_the_gradient_check(kind, rng):
+    assert "passes" in str(check_model(*block_case(kind, rng)))
+
+
+@pytest.mark.parametrize("kind", [CBOW, SkipGram])
+def test_block_models_equal_a_plain_loop_over_pairs(kind, rng):
+    (model, ids, pairs), negatives = block_case(kind, rng), rng.integers(V, size=(2, 3))
+    (W_in, W_out), total = model.params, 0
+    dW_in, dW_out = np.zeros((2, V, 4))
+    for b, i in np.ndindex(2, L):
+        window = [(ids[b, j], float(pairs[b, i, j])) for j in range(L) if pairs[b, i, j]]
+        if kind is SkipGram:
+            examples = [([(ids[b, i], 1)], word, weight) for word, weight in window]
+        else:
+            size = np.sqrt(sum(weight for _, weight in window))
+            examples = (
+                [([(word, weight / size) for word, weight in window], ids[b, i], 1)]
+                if window
+                else []
+            )
+        for inputs, true_word, weight in examples:
+            h = sum(share * W_in[word] for word, share in inputs)
+            for word, label, times in [
+                (true_word, 1, 1),
+                *((n, 0, NEGATIVE / 3) for n in negatives[b]),
+            ]:
+                y = 1 / (1 + np.exp(-h @ W_out[word]))
+                total -= weight * times * np.log(y if label else 1 - y)
+                dW_out[word] += weight * times * (y - label) * h
+                for source, share in inputs:
+                    dW_in[source] += weight * times * (y - label) * share * W_out[word]
+    close(model.forward(ids, pairs, negatives), total / ids.size)
+    model.backward()
+    close(model.grads[0], dW_in / ids.size), close(model.grads[1], dW_out / ids.size)
+
+
+def test_blocks_pair_words_within_a_sentence_and_window(rng):
+    ids, found = np.array([3, 4, UNK, 5, 6, 7, EOS, 8, 9, EOS]), {}
+    for _ in range(10):
+        for words, pairs in Blocks(ids, 10, window=2, subsample=0)(rng):
+            found |= {(words[b, i], words[b, j]): pairs[b, i, j] for b, i, j in np.argwhere(pairs)}
+    near, far = [(3, 4), (4, 5), (5, 6), (6, 7), (8, 9)], [(3, 5), (4, 6), (5, 7)]
+    wanted = dict.fromkeys(near, 1) | dict.fromkeys(far, 0.5)
+    assert found == wanted | {(b, a): weight for (a, b), weight in wanted.items()}
+
+
+def test_subsampling_thins_only_frequent_words(rng):
+    ids = np.concatenate([np.full(50_000, 3), np.arange(4, 5004).repeat(10)])
+    kept = np.concatenate([words.ravel() for words, _ in Blocks(ids, 5004, 5)(rng)])
+    assert np.sum(kept > 3) == 50_000
+    close(np.sum(kept == 3) / 50_000, np.sqrt(0.002) + 0.002, 0.004)
+
+
+@pytest.mark.parametrize("method", ["cbow", "skipgram"])
+@pytest.mark.parametrize("text", ["seven words", "characters", "two words", "one word rules"])
+def test_defaults_learn_on_a_tiny_vocabulary(method, text, write):
+    corpus = {
+        "seven words": lambda: load_corpus(write("You say goodbye and I say hello."), split=False),
+        "characters": lambda: load_corpus(tokens="char", split=False),
+        "two words": lambda: load_corpus(write("a b " * 20_000), split=False),
+        "one word rules": lambda: load_corpus(write(("a " * 200 + "b c d\n") * 200), split=False),
+    }[text]()
+    run = train_vectors(corpus, Settings(method, epochs=None if text == "seven words" else 3))
+    losses = run.trainer.loss_list
+    assert np.abs(run.vectors.vectors).max() < 10 and np.mean(losses[-10:]) < 0.85 * max(losses[:3])
+
+
+@pytest.mark.parametrize("language", ["en", "ko"])
+@pytest.mark.parametrize("method", ["counts", "cbow", "skipgram"])
+def test_nearest_neighbours_are_of_the_words_own_class(method, language):
+    run = train_vectors(load_corpus(f"generated-{language}", split=False), Settings(method))
+    score = class_score(run.vectors, Grammar(language).classes)
+    assert score.value >= 0.9 and score.covered == score.total
+
+
+@pytest.mark.parametrize("method", ["counts", "cbow", "skipgram"])
+def test_the_same_seed_gives_the_same_vectors(method):
+    corpus = load_corpus(split=False)
+    first, again, other = (
+        train_vectors(corpus, Settings(method, 8, epochs=1, seed=s)).vectors.vectors
+        for s in (1, 1, 2)
+    )
+    assert (first == again).all() and (first != other).any()
+
+
+def test_training_goes_on_with_more_text(tmp_path, write):
+    corpus = load_corpus("generated-en", split=False)
+    train_vectors(corpus, Settings(dim=20, epochs=10)).save(tmp_path / "model.npz")
+    first = load_run(tmp_path)
+    text = corpus.vocab.decode(corpus.train[:8000]).replace("dumplings", "gyoza")
+    more = load_corpus(write(text), split=False, extend=first.vocab)
+    second = train_vectors(more, Settings(dim=20, epochs=10), start=first)
+    assert Grammar("en").classes[second.vectors.neighbours("gyoza")[0][0]] == "eating thing"
+    assert (second.vectors["dumplings"] == first.vectors["dumplings"]).all()
+    with pytest.raises(NextwordError, match="--dim 20"):
+        train_vectors(more, Settings(dim=30), start=first)
+    with pytest.raises(NextwordError, match="counts cannot"):
+        train_vectors(corpus, start=train_vectors(corpus, Settings("counts")))
+
+
+@pytest.mark.parametrize("method", ["counts", "cbow"])
+def test_a_list_of_names_has_no_contexts(method, write):
+    with pytest.raises(NextwordError, match="--tokens char"):
+        train_vectors(load_corpus(write("emma\nliam\nnoah"), split=False), Settings(method))
+
+
+def test_format_1_opens_with_its_recorded_vectors(root):
+    run, data = load_run(root / "tests" / "data" / "format1-cbow.npz"), root / "tests" / "data"
+    recorded = WordVectors.load(data / "format1-cbow.txt")
+    assert run.vectors.words == recorded.words and (run.vectors.vectors == recorded.vectors).all()
