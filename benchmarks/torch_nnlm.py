@@ -1,0 +1,22 @@
+"""The NNLM in PyTorch, starting from the weights of one of ours."""
+
+from typing import Any
+
+from ch_nnlm import FeedForward
+
+
+def twin(network: FeedForward) -> tuple[Any, Any]:
+    """(body, head): contexts to features, and features to scores."""
+    import torch
+    from torch import nn
+
+    C, W_h, b_h, *_ = network.params
+    W_y, b_y = network.loss_layer.affine
+    body = nn.Sequential(nn.Embedding(*C.shape), nn.Flatten(), nn.Linear(*W_h.shape), nn.Tanh())
+    head = nn.Linear(*W_y.shape)
+    with torch.no_grad():
+        for theirs, ours in zip(
+            [*body.parameters(), *head.parameters()], [C, W_h.T, b_h, W_y.T, b_y]
+        ):
+            theirs.copy_(torch.tensor(ours))
+    return body, head
