@@ -8,7 +8,7 @@ from ch_nnlm.mixture import Mixture
 from ch_nnlm.neural_model import NeuralModel
 from ch_nnlm.ngram import AddK, Interpolated, KneserNey, NGram
 from ch_nnlm.nnlm import NNLM
-from ch_nnlm.report import Evaluation
+from ch_nnlm.report import Evaluation, finish_run
 from ch_nnlm.run import Run, load_run
 from ch_nnlm.settings import PRESETS, Settings
 from ch_nnlm.simple_nnlm import SimpleNNLM
@@ -30,6 +30,7 @@ __all__ = [
     "Settings",
     "SimpleNNLM",
     "count_ngrams",
+    "finish_run",
     "load_run",
     "train_nnlm",
     "write_arpa",

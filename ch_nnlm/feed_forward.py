@@ -9,6 +9,7 @@ import numpy as np
 from common.arrays import Array, as_contexts
 from common.errors import NextwordError
 from common.layers import AffineSoftmaxWithLoss, SampledSoftmaxLoss, Sequential, evaluating
+from common.layers.base import walk
 
 
 class FeedForward:
@@ -22,7 +23,7 @@ class FeedForward:
         self.layers = [*body.layers, loss_layer]
         self.params = body.params + loss_layer.params
         self.grads = body.grads + loss_layer.grads
-        self.training = True
+        self._noisy = [part for part in walk(body) if hasattr(part, "training")]
 
     @property
     def word_vecs(self) -> Array:
@@ -40,8 +41,8 @@ class FeedForward:
 
     def predict(self, contexts: Any) -> Array:
         """Each word's score, (N, V), without dropout. Their softmax is the distribution."""
-        if self.training:
-            with evaluating(self):
+        if any(part.training for part in self._noisy):
+            with evaluating(self.body):
                 return self.predict(contexts)
         W, b = self.loss_layer.affine
         return self.features(contexts) @ W + b

@@ -1,6 +1,7 @@
 """Scoring all the models of a run on the same tokens, and putting that into words."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,14 @@ from ch_nnlm.ngram import FALLBACK_DISCOUNTS, KneserNey
 from ch_nnlm.run import Run
 from common.arrays import Array
 from common.errors import require_counts
+from common.files import PathLike
 from common.language_model import LanguageModel, perplexity
 from common.randomness import Seed, as_generator
+from common.run_folder import RESUME, write_metrics
 from common.tables import format_table
 from common.text import Corpus
 from common.text.splitting import sentence_keys
+from common.trainer import Trainer
 
 
 class Evaluation:
@@ -113,3 +117,19 @@ def sample_sentences(run: Run, model: LanguageModel, count: int, rng: Seed, **op
     return "\n".join(
         f"{'[copied]' if key in copied else '[new]':8} {text}" for key, text in zip(keys, texts)
     )
+
+
+def finish_run(out: PathLike, test: Evaluation, trainer: Trainer, corpus: Corpus) -> None:
+    """Write a network's plots and metrics into its folder, and drop what only resuming needs."""
+    from common import plot
+    from common.vectors import WordVectors
+
+    folder = Path(out).expanduser()
+    vectors = WordVectors.from_table(corpus.vocab, trainer.model.word_vecs)
+    trainer.plot(path=folder / "learning_curve.png")
+    vectors.plot(path=folder / "embeddings.png")
+    bars = {test.label(name): value for name, value in test.perplexities.items()}
+    plot.bars(bars, "Test perplexity", "perplexity (lower is better)", folder / "perplexity.png")
+    write_metrics(folder, test.metrics(corpus, trainer.seconds) | {"history": trainer.history})
+    for leftover in [folder / RESUME, *folder.glob(".*.part")]:
+        leftover.unlink(missing_ok=True)

@@ -73,7 +73,7 @@ class Settings:
         V, tokens = len(corpus.vocab), len(corpus.train)
         batch = self.batch_size or min(1024, max(16, 2 ** (tokens // 64).bit_length() // 2))
         steps = -(-tokens // batch)
-        epochs = self.epochs or min(20, max(2, round(6e6 / tokens)))
+        epochs = self.epochs or min(16, max(2, round(6e6 / tokens)))
         sampling_pays = SAMPLING_PAYS * (self.samples + min(batch, tokens)) < V
         settings: Settings = fill_in(
             self,
@@ -83,7 +83,7 @@ class Settings:
             softmax="sampled" if sampling_pays else "exact",
             # The fewer tokens there are for each word, the more there is to learn by heart.
             dropout=round(min(0.5, 12 * V / tokens), 2),
-            weight_decay=round(DECAY_PER_EPOCH / max(DECAY_PER_EPOCH, self.lr * steps), 4),
+            weight_decay=round(DECAY_PER_EPOCH / max(1, self.lr * steps), 4),
         )
         scored = V if settings.softmax == "exact" else min(V, self.samples + batch)
         width = scored + 6 * self.context_size * self.embed_size + 12 * self.hidden_size

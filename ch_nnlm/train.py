@@ -7,13 +7,13 @@ import dataclasses
 import math
 from pathlib import Path
 
-from ch_nnlm.report import Evaluation, sample_sentences
+from ch_nnlm.report import Evaluation, finish_run, sample_sentences
 from ch_nnlm.resume import find_unfinished, saved_choices
 from ch_nnlm.run import Run
 from ch_nnlm.settings import PRESETS, Settings
 from ch_nnlm.training import train_nnlm
 from common import cli
-from common.run_folder import RESUME, claim_folder, write_metrics
+from common.run_folder import RESUME, claim_folder
 from common.tables import format_neighbours
 from common.text import EOS, UNK, Corpus, load_corpus
 from common.trainer import Trainer
@@ -54,8 +54,6 @@ def main(argv: list[str] | None = None) -> None:
 
 
 def report(run: Run, trainer: Trainer, corpus: Corpus, folder: Path) -> None:
-    from common import plot
-
     test = Evaluation(run, corpus.test)
     losses = trainer.history["valid_loss"]
     kept = losses.index(min(losses))
@@ -67,14 +65,7 @@ def report(run: Run, trainer: Trainer, corpus: Corpus, folder: Path) -> None:
     print(
         f"\nGenerated:\n{sample_sentences(run, run.model, 3, seed, temperature=0.8, max_tokens=30)}"
     )
-
-    trainer.plot(path=folder / "learning_curve.png")
-    vectors.plot(path=folder / "embeddings.png")
-    bars = {test.label(name): value for name, value in test.perplexities.items()}
-    plot.bars(bars, "Test perplexity", "perplexity (lower is better)", folder / "perplexity.png")
-    write_metrics(folder, test.metrics(corpus, trainer.seconds) | {"history": trainer.history})
-    for leftover in [folder / RESUME, *folder.glob(".*.part")]:
-        leftover.unlink()
+    finish_run(folder, test, trainer, corpus)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from ch_nnlm import resume as state
 from ch_nnlm.decay import DecayingAdam
 from ch_nnlm.mixture import Mixture
 from ch_nnlm.neural_model import NeuralModel
+from ch_nnlm.passages import Passages
 from ch_nnlm.run import Run
 from ch_nnlm.settings import Settings
 from common.arrays import Array
@@ -22,10 +23,13 @@ from common.gradients import distinct
 from common.layers.base import walk
 from common.run_folder import MODEL, RESUME, claim_folder
 from common.stopping import BestWeights
-from common.text import Corpus, Windows
-from common.trainer import Trainer, linear_decay
+from common.text import Corpus
+from common.text.windows import own_sentence
+from common.trainer import Diverged, Trainer, linear_decay
 
-PASSAGE = 16  # neighbouring words that train together when the context is long
+# A prompt has no earlier sentences. Unless some examples have none either, a model whose context
+# crosses sentences would take every prompt for the first line of its training text.
+FRESH_STARTS = 0.03
 
 
 def train_nnlm(
@@ -39,6 +43,7 @@ def train_nnlm(
     """Train on `corpus.train`; choose the epoch and the mixing weight on `corpus.valid`.
 
     With `out`, each epoch is saved there, and `resume=True` goes on from the last one saved.
+    The folder counts as unfinished until `finish_run`.
     """
     if len(corpus.valid) == 0:
         raise NextwordError("training needs validation text: load the corpus with split=True")
@@ -65,7 +70,7 @@ def train_nnlm(
         with np.errstate(all="ignore"):
             perplexity = model.perplexity(corpus.valid)
         if not perplexity < 1e6 * len(corpus.vocab):
-            raise trainer.diverged("the validation perplexity exploded at the end", finished=True)
+            raise Diverged("the validation perplexity exploded at the end", trainer.epoch)
         trainer.history["valid_loss"].append(math.log(perplexity))
         trainer.history["valid_perplexity"].append(perplexity)
         best.offer(math.log(perplexity))
@@ -81,7 +86,11 @@ def train_nnlm(
         for layer in walk(network):  # all of an epoch's randomness follows from (seed, epoch)
             if hasattr(layer, "rng"):
                 layer.rng = rng
-        return examples(rng)
+        for x, t in examples(rng):
+            if settings.cross_sentences:
+                fresh = rng.random(len(x)) < FRESH_STARTS, slice(settings.context_size)
+                x[fresh] = own_sentence(x[fresh])
+            yield x, t
 
     try:
         if not best.exhausted:
@@ -93,7 +102,7 @@ def train_nnlm(
                 max_grad=settings.max_grad or None,
                 schedule=linear_decay,
             )
-    except NextwordError:
+    except Diverged:
         if folder and not (folder / MODEL).exists():  # nothing to keep: leave it free for a retry
             (folder / RESUME).unlink()
         raise
@@ -102,26 +111,6 @@ def train_nnlm(
     if folder:
         run.save(folder / MODEL)
     return run, trainer
-
-
-class Passages(Batches):
-    """Batches of short passages: x (N, T + PASSAGE - 1) and t (N, PASSAGE).
-
-    Each epoch cuts the text at other places. The passages at its two ends may overlap the next.
-    """
-
-    def __init__(self, ids: Array, context_size: int, batch_size: int) -> None:
-        self.ids, self.length = ids, min(PASSAGE, len(ids))
-        self.windows = Windows(ids, context_size + self.length - 1, cross_sentences=True)
-        starts = np.arange(0, len(ids) + self.length - 1, self.length)
-        super().__init__(starts, starts, max(1, batch_size // self.length))
-
-    def __call__(self, rng: np.random.Generator | None = None) -> Iterator[tuple[Array, Array]]:
-        shift = 0 if rng is None else rng.integers(self.length)
-        for starts, _ in super().__call__(rng):
-            starts = np.clip(starts - shift, 0, len(self.ids) - self.length)
-            places = starts[:, None] + np.arange(self.length)
-            yield self.windows[places[:, -1]], self.ids[places]
 
 
 def training_batches(model: NeuralModel, ids: Array, settings: Settings) -> Batches:

@@ -28,6 +28,16 @@ def linear_decay(done: float) -> float:
     return 1 - done
 
 
+class Diverged(NextwordError):
+    """The numbers grew without bound."""
+
+    def __init__(self, what: str, epoch: int) -> None:
+        super().__init__(
+            f"{what} of epoch {epoch}. Try a lower learning rate (lr, or --lr in a script), "
+            "and check the data for NaN"
+        )
+
+
 class Trainer:
     """Trains any model that has `forward(x, t)`, `backward()`, `params` and `grads`.
 
@@ -109,25 +119,19 @@ class Trainer:
         per_epoch = steps or (len(batches) if hasattr(batches, "__len__") else math.inf)
         rate = self.optimizer.lr if schedule else 0.0
         progress = Progress(self.epoch, epochs, self.verbose)
+
+        def before_step(step: int) -> float:
+            """Set the rate, and say how many epochs are done."""
+            done = self.epoch + min(step, per_epoch - 1) / per_epoch
+            if schedule:
+                self.optimizer.lr = rate * schedule(done / epochs)
+            if step % 10 == 0 and (self._recent or self.loss_list):
+                progress.step(done, (self._recent or self.loss_list)[-1])
+            return done
+
         try:
             while self.epoch < epochs:
-                total, examples, started = 0.0, 0, time.perf_counter()
-                with np.errstate(over="ignore", invalid="ignore"):  # divergence is reported below
-                    for step, (x, t) in enumerate(batches(self._epoch_rng())):
-                        done = self.epoch + min(step, per_epoch - 1) / per_epoch
-                        if schedule:
-                            self.optimizer.lr = rate * schedule(done / epochs)
-                        loss = self.model.forward(x, t)
-                        if not math.isfinite(loss):
-                            raise self.diverged(f"the loss became {loss} at step {step + 1}")
-                        self.model.backward()
-                        self._update(max_grad)
-                        total, examples = total + loss * len(t), examples + len(t)
-                        self._recent.append(loss)
-                        if step % (eval_interval or 20) == 0:
-                            progress.step(done, self._record(done))
-                self.seconds += time.perf_counter() - started
-                self._finish_epoch(total, examples)
+                self._train_epoch(batches(self._epoch_rng()), before_step, max_grad, eval_interval)
                 stop = bool(after_epoch and after_epoch())
                 figures = {name: values[-1] for name, values in self.history.items() if values}
                 progress.epoch(self.epoch, figures, final=stop or self.epoch == epochs)
@@ -152,11 +156,36 @@ class Trainer:
 
         plot.learning_curve(self, ylim, path)
 
-    def diverged(self, what: str, finished: bool = False) -> NextwordError:
-        return NextwordError(
-            f"{what} of epoch {self.epoch + (not finished)}. Try a lower learning rate "
-            "(lr, or --lr in a script), and check the data for NaN"
-        )
+    def _train_epoch(
+        self,
+        batches: Iterable[tuple[Any, Any]],
+        before_step: Callable[[int], float],
+        max_grad: float | None,
+        eval_interval: int | None,
+    ) -> None:
+        total, examples, started = 0.0, 0, time.perf_counter()
+        with np.errstate(over="ignore", invalid="ignore"):  # Diverged says it better
+            for step, (x, t) in enumerate(batches):
+                done = before_step(step)
+                loss = float(self.model.forward(x, t))
+                if not math.isfinite(loss):
+                    raise Diverged(f"the loss became {loss} at step {step + 1}", self.epoch + 1)
+                self.model.backward()
+                self._update(max_grad)
+
+                total, examples = total + loss * len(t), examples + len(t)
+                self._recent.append(loss)
+                if eval_interval and step % eval_interval == 0:
+                    self.loss_list.append(sum(self._recent) / len(self._recent))
+                    self.loss_epochs.append(done)
+                    self._recent.clear()
+        if examples == 0:
+            raise NextwordError(f"epoch {self.epoch + 1} had no examples: batches(rng) was empty")
+        if not all(np.isfinite(W).all() for W in self.model.params):
+            raise Diverged("the weights overflowed by the last step", self.epoch + 1)
+        self.history["loss"].append(total / examples)
+        self.seconds += time.perf_counter() - started
+        self.epoch += 1
 
     def _epoch_rng(self) -> np.random.Generator:
         """A seed gives each epoch a stream of its own, so a resumed run needs no earlier state."""
@@ -172,17 +201,3 @@ class Trainer:
         if max_grad is not None:
             clip_grads(grads, max_grad)
         self.optimizer.update(params, grads)
-
-    def _record(self, done: float) -> float:
-        self.loss_list.append(float(sum(self._recent) / len(self._recent)))
-        self.loss_epochs.append(done)
-        self._recent.clear()
-        return self.loss_list[-1]
-
-    def _finish_epoch(self, total: float, examples: int) -> None:
-        if examples == 0:
-            raise NextwordError(f"epoch {self.epoch + 1} had no examples: batches(rng) was empty")
-        if not all(np.isfinite(W).all() for W in self.model.params):
-            raise self.diverged("the weights overflowed by the last step")
-        self.history["loss"].append(float(total / examples))
-        self.epoch += 1

@@ -39,11 +39,16 @@ class Windows:
         if isinstance(rows, slice):
             rows = np.arange(*rows.indices(len(self)))
         rows = np.asarray(rows)
+        if rows.dtype == bool:
+            rows = np.arange(len(self))[rows]
         self.ids[rows]  # raises IndexError as an array would
         places = (rows % len(self))[..., None] + np.arange(-self.shape[1], 0)
         contexts = self.ids.take(places, mode="clip")
-        hidden = places < 0
-        if not self.cross_sentences:
-            hidden |= np.logical_or.accumulate(contexts[..., ::-1] == EOS, axis=-1)[..., ::-1]
-        contexts[hidden] = BOS
-        return contexts
+        contexts[places < 0] = BOS
+        return contexts if self.cross_sentences else own_sentence(contexts)
+
+
+def own_sentence(contexts: Array) -> Array:
+    """The contexts with `<s>` in place of their last `</s>` and of all before it."""
+    earlier = np.logical_or.accumulate(contexts[..., ::-1] == EOS, axis=-1)[..., ::-1]
+    return np.where(earlier, BOS, contexts)

@@ -73,6 +73,14 @@ def test_the_seed_matters_and_the_test_text_does_not(corpus):
     assert weights(first) != weights(train_nnlm(corpus, dataclasses.replace(SMALL, seed=1))[0])
 
 
+@pytest.mark.parametrize("network", ["plain", "fading"])
+def test_a_prompt_is_not_taken_for_the_start_of_the_corpus(network, write, rng):
+    lines = rng.choice(["a b c", "b c a d"], 10_000)
+    corpus = load_corpus(write("\n".join(["title title", *lines])))
+    run, _ = train_nnlm(corpus, Settings(network, 8, 8, 8, cross_sentences=True, epochs=6))
+    assert run.model.probability("a") + run.model.probability("b") > 0.9
+
+
 def test_the_best_epoch_is_kept(write):
     corpus = load_corpus(write("a b c\n" * 80 + "c b a\n" * 20))
     run, trainer = train_nnlm(corpus, dataclasses.replace(SMALL, epochs=30, patience=2))
