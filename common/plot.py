@@ -135,19 +135,32 @@ def word_map(
         ax.margins(0.12)
         ax.figure.draw_without_rendering()  # settles the layout, so that labels can be measured
         ax.figure.set_layout_engine("none")
-        taken: list[Any] = []
-        for word, point in zip(words, points):
-            label = ax.annotate(
-                visible(word)[:24], point, (0, 0), textcoords="offset points", size=9
-            )
-            for dx, dy in ((3, 2), (3, -9), (-3, 2), (-3, -9)):
-                label.set(position=(dx, dy), ha="left" if dx > 0 else "right")
-                box = label.get_window_extent().padded(1)
-                if not box.count_overlaps(taken):
-                    taken.append(box)
-                    break
-            else:
-                label.remove()
+        _label_points(ax, words, points)
+
+
+def _label_points(ax: Any, words: Sequence[str], points: Array) -> None:
+    """Put each word in the nearest free place, with a line to its point if that is far."""
+    pixels, to_data = ax.transData.transform(points), ax.transData.inverted().transform
+    taken = np.hstack([pixels - 2, pixels + 2])  # boxes: left, bottom, right, top
+    angles = np.radians([0, 180, 90, 270, 30, 150, 210, 330, 60, 120, 240, 300])
+    ways = np.column_stack([np.cos(angles), np.sin(angles)])
+    for word, point, pixel in zip(words, points, pixels):
+        label = ax.text(*point, visible(word)[:24], size=9, ha="center", va="center")
+        half = label.get_window_extent().size / 2 + 1
+        reach = ways / np.abs(ways / half).max(axis=1, keepdims=True)  # from centre to edge
+        centres = np.vstack([pixel + reach + gap * ways for gap in (4, 16, 28, 42, 58, 76)])
+        low, high = centres - half, centres + half
+        hits = ((low[:, None] < taken[:, 2:]) & (high[:, None] > taken[:, :2])).all(axis=2)
+        free = ~hits.any(axis=1) & ((low > ax.bbox.min) & (high < ax.bbox.max)).all(axis=1)
+        if not free.any():
+            label.remove()
+            continue
+        best = free.argmax()
+        label.set_position(to_data(centres[best]))
+        taken = np.vstack([taken, [*low[best], *high[best]]])
+        if best >= len(ways):
+            edge = to_data(centres[best] - reach[best % len(ways)])
+            ax.plot(*zip(point, edge), c="0.8", lw=0.6, zorder=0, scalex=False, scaley=False)
 
 
 def _finish(ax: Any) -> None:

@@ -158,7 +158,8 @@ def _check_repeatable(probe: Probe, targets: Sequence[Target]) -> None:
         again, third = probe.gradient(target), probe.gradient(target)
         if not _same(again, target.got):
             finding = f"{target.name} changes when forward and backward are run again."
-            raise CheckFailed(finding, None if _same(again, third) else "piling up")
+            steady = np.allclose(third - again, again - target.got)  # the same is added each time
+            raise CheckFailed(finding, "piling up" if steady else None)
         if not _same(target.read(probe.layer.backward(copied(probe.dout))), target.got):
             raise CheckFailed(
                 f"{target.name} changes when backward is called twice. It must leave what forward "

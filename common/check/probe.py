@@ -11,6 +11,7 @@ from common.gradients import uses
 
 CELLS = 300  # nudged in each array; a smaller array has all its cells nudged
 STEPS = 1e-6, 1e-4, 1e-2  # a larger step is tried where rounding may have drowned a smaller one
+FLOAT32_STEPS = 1e-2, 1e-3
 
 
 @dataclass(eq=False)
@@ -92,7 +93,7 @@ class Probe:
         magnitude = np.abs(self.dout * np.asarray(self.forward(), np.float64)).max(initial=0)
         coarse = self.precision > 1e-10
         doubtful = np.ones(len(target.cells), bool)
-        for step in STEPS[2:] if coarse else STEPS:
+        for step in FLOAT32_STEPS if coarse else STEPS:
             left, right = self.slopes(target, target.cells[doubtful], step, self.dout)
             middle = (left + right) / 2
             scale = np.abs(middle[np.isfinite(middle)]).max(initial=0)

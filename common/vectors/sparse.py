@@ -24,11 +24,11 @@ class SparseMatrix:
 
     @classmethod
     def from_dense(cls, matrix: Any) -> Self:
-        matrix = as_floats(matrix)
+        matrix = np.asarray(matrix)
         if matrix.ndim != 2:
             raise NextwordError(f"expected a matrix, got shape {matrix.shape}")
         rows, columns = np.nonzero(matrix)
-        return cls(rows, columns, matrix[rows, columns], (len(matrix), matrix.shape[1]))
+        return cls(rows, columns, as_floats(matrix[rows, columns]), (len(matrix), matrix.shape[1]))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         dense = np.zeros(self.shape, dtype or self.values.dtype)
