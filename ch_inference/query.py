@@ -1,6 +1,9 @@
 """Ask word vectors for neighbours, a similarity or an analogy, or draw a map of some words."""
 
+from pathlib import Path
+
 from common import cli
+from common.files import require_new
 from common.run_folder import VECTORS, file_of_run
 from common.tables import format_neighbours, format_table
 from common.vectors import WordVectors
@@ -14,10 +17,12 @@ def main(argv: list[str] | None = None) -> None:
     add("--top", type=int, default=5, metavar="N", help="how many to show (default: 5)")
     add("--similarity", nargs=2, metavar=("A", "B"), help="the cosine of two words")
     add("--analogy", nargs=3, metavar=("A", "B", "C"), help="A is to B as C is to what?")
-    add("--map", metavar="PNG", help="save a map of the words and their neighbours")
+    add("--map", type=Path, metavar="PNG", help="save a map of the words and their neighbours")
     args = parser.parse_intermixed_args(argv)
     if not (args.words or args.similarity or args.analogy or args.map):
         parser.error("name a word, or use --similarity, --analogy or --map")
+    if args.map:
+        require_new(args.map, "--map")
 
     vectors = WordVectors.load(file_of_run(args.vectors, VECTORS), args.encoding)
     if args.words:

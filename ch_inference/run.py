@@ -45,12 +45,7 @@ def new_model(settings: Settings, counts: Array) -> Word2Vec:
 
 def load_run(path: PathLike) -> Run:
     """Open a CBOW or skip-gram run's folder, or its model.npz."""
-    file = file_of_run(path, MODEL)
-    if not file.exists() and file.parent.is_dir() and file.name == MODEL:
-        raise NextwordError(
-            f"there is no {file}. If that run used --method counts: {COUNTS_CANNOT}"
-        )
-    with checkpoint.opened(file, KIND) as (header, arrays):
+    with checkpoint.opened(file_of_run(path, MODEL), KIND) as (header, arrays):
         vocab, settings = Vocabulary.from_header(header), Settings(**header["settings"])
         counts = arrays["counts"].astype(np.int64)
         if arrays["weight_0"].shape != (len(vocab), settings.dim) or len(counts) != len(vocab):

@@ -6,7 +6,7 @@ from ch_inference.blocks import Blocks
 from ch_inference.damped_sgd import DampedSGD
 from ch_inference.run import COUNTS_CANNOT, Run, new_model
 from ch_inference.settings import Settings
-from common.errors import NextwordError
+from common.errors import NextwordError, require_instance
 from common.settings import flag
 from common.text import EOS, UNK, Corpus
 from common.trainer import Trainer, linear_decay
@@ -25,9 +25,10 @@ def train_vectors(
     To go on from an earlier run, pass it as `start`, and load the new text with
     `load_corpus(..., extend=start.vocab)`. The earlier run is left as it is.
     """
-    settings = (settings or (start.settings.for_more_text() if start else Settings())).suited_to(
-        corpus
-    )
+    settings = settings or (start.settings.for_more_text() if start else Settings())
+    require_instance(corpus, Corpus)
+    require_instance(settings, Settings)
+    settings = settings.suited_to(corpus)
     if start:
         _require_continuable(start, corpus, settings)
     if settings.method == "counts":

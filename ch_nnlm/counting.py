@@ -6,7 +6,7 @@ import numpy as np
 
 from ch_nnlm.ngram import SMOOTHINGS
 from ch_nnlm.run import Run
-from common.errors import NextwordError, require_choice
+from common.errors import NextwordError, require_choice, require_instance
 from common.text import Corpus
 
 CANDIDATES: dict[str, dict[str, Any]] = {
@@ -19,6 +19,7 @@ def count_ngrams(
     corpus: Corpus, order: int = 5, smoothing: str = "kneser-ney", **options: float
 ) -> Run:
     """Count `corpus.train`. `k` or `weight`, unless given, is the best on `corpus.valid`."""
+    require_instance(corpus, Corpus)
     require_choice("--smoothing", smoothing, SMOOTHINGS)
     candidates = CANDIDATES.get(smoothing, {})
     if extra := options.keys() - candidates.keys():
@@ -33,6 +34,6 @@ def count_ngrams(
         options[name] = min(candidates[name], key=lambda value: loss(name, value))
         setattr(model, name, options[name])
     ngram = {"smoothing": smoothing, "order": order, **options}
-    run = Run(corpus.vocab, corpus.train, corpus.options["sentences"], ngram)
+    run = Run(corpus.vocab, corpus.train, ngram)
     run.built[run.ngram_name] = model
     return run

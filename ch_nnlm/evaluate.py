@@ -18,8 +18,8 @@ def main(argv: list[str] | None = None) -> None:
     args = parser.parse_args(argv)
 
     run = load_run(args.run)
-    reading = {"sentences": run.sentences} | cli.given(args, cli.READING_FLAGS)
-    ids = run.vocab.encode(read_sentences(args.file, **reading))
+    reading = {"sentences": run.vocab.sentences} | cli.given(args, cli.READING_FLAGS)
+    ids = run.vocab.encode_lines(read_sentences(args.file, **reading))
     result = Evaluation(run, ids)
     print(f"{len(ids):,} tokens, {(ids == UNK).mean():.1%} unknown")
     print(f"{repeated_share(ids, run.train_ids):.1%} of its sentences are in the training text\n")

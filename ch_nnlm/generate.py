@@ -3,6 +3,7 @@
 from ch_nnlm.report import sample_sentences
 from ch_nnlm.run import load_run
 from common import cli
+from common.errors import NextwordError
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -24,6 +25,8 @@ def main(argv: list[str] | None = None) -> None:
     model = run[args.model] if args.model else run.model
     options = cli.given(args, ["temperature", "top_k", "max_tokens"])
     cli.note_unknown(run.vocab, prompt)
+    if not model.predict(prompt):
+        raise NextwordError("this context was never seen, so plain counts give every word zero")
     print(sample_sentences(run, model, args.count, args.seed, prompt=prompt, **options))
 
 

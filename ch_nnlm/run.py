@@ -17,7 +17,6 @@ from common.files import PathLike
 from common.language_model import LanguageModel
 from common.run_folder import MODEL, file_of_run
 from common.text import Vocabulary
-from common.text.sentences import MODES
 
 KIND = "a language model"
 
@@ -32,7 +31,6 @@ class Run:
 
     vocab: Vocabulary
     train_ids: Array = field(repr=False)
-    sentences: str  # how the training text was cut, and so how other files should be
     ngram: Mapping[str, Any]  # its smoothing, order and other options
     settings: Settings | None = None
     mixture_weight: float | None = None
@@ -77,7 +75,6 @@ class Run:
         header = {
             "kind": KIND,
             **self.vocab.to_header(),
-            "sentences": self.sentences,
             "ngram": self.ngram,
             "settings": self.settings and asdict(self.settings),
             "mixture_weight": self.mixture_weight,
@@ -92,11 +89,10 @@ def load_run(path: PathLike) -> Run:
     """Open a run's folder, or its model.npz."""
     with checkpoint.opened(file_of_run(path, MODEL), KIND) as (header, arrays):
         vocab = Vocabulary.from_header(header)
-        require_choice("sentences", header["sentences"], MODES)
         ids = as_ids(arrays["train_ids"], len(vocab)).astype(np.int32)
         # Build the n-gram on one token, to try its options now and not at first use.
-        Run(vocab, ids[:1], header["sentences"], header["ngram"]).ngram_model.log_probs(ids[:1])
-        run = Run(vocab, ids, header["sentences"], header["ngram"])
+        Run(vocab, ids[:1], header["ngram"]).ngram_model.log_probs(ids[:1])
+        run = Run(vocab, ids, header["ngram"])
         if header["settings"] is not None:
             run.settings = settings = Settings(**header["settings"])
             if settings.weight_count(len(vocab)) > sum(array.size for array in arrays.values()):

@@ -6,9 +6,10 @@ from pathlib import Path
 from ch_nnlm.arpa import require_exportable, write_arpa
 from ch_nnlm.counting import count_ngrams
 from ch_nnlm.ngram import SMOOTHINGS
+from ch_nnlm.ngram_counts import require_countable
 from ch_nnlm.report import Evaluation
 from common import cli
-from common.errors import NextwordError
+from common.files import require_new
 from common.run_folder import MODEL, claim_folder, write_metrics
 from common.text import load_corpus
 
@@ -25,11 +26,11 @@ def main(argv: list[str] | None = None) -> None:
     args = parser.parse_args(argv)
     if args.arpa:
         require_exportable(args.smoothing, args.order)
-        if args.arpa.exists():
-            raise NextwordError(f"{args.arpa} exists and would be lost: give --arpa a new name")
+        require_new(args.arpa, "--arpa")
 
     corpus = load_corpus(**cli.given(args, cli.CORPUS_FLAGS))
     print(corpus.describe())
+    require_countable(len(corpus.train), args.order)
     folder = claim_folder(args.out, "ngram")
     started = time.perf_counter()
     run = count_ngrams(corpus, args.order, args.smoothing, **cli.given(args, ["k", "weight"]))

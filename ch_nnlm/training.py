@@ -17,7 +17,7 @@ from ch_nnlm.run import Run
 from ch_nnlm.settings import Settings
 from common.arrays import Array
 from common.batches import Batches
-from common.errors import NextwordError
+from common.errors import NextwordError, require_instance
 from common.files import PathLike
 from common.gradients import distinct
 from common.layers.base import walk
@@ -45,6 +45,8 @@ def train_nnlm(
     With `out`, each epoch is saved there, and `resume=True` goes on from the last one saved.
     The folder counts as unfinished until `finish_run`.
     """
+    require_instance(corpus, Corpus)
+    require_instance(settings or Settings(), Settings)
     if len(corpus.valid) == 0:
         raise NextwordError("training needs validation text: load the corpus with split=True")
     settings = (settings or Settings()).suited_to(corpus)
@@ -52,8 +54,7 @@ def train_nnlm(
     network = settings.build(len(corpus.vocab), corpus.counts)
     model = NeuralModel(network, corpus.vocab, settings.cross_sentences)
     ngram = {"smoothing": "kneser-ney", "order": settings.order}
-    sentences = corpus.options["sentences"]
-    run = Run(corpus.vocab, corpus.train, sentences, ngram, settings, built={"nnlm": model})
+    run = Run(corpus.vocab, corpus.train, ngram, settings, built={"nnlm": model})
     optimizer = DecayingAdam(settings.lr, settings.weight_decay)
     trainer = Trainer(network, optimizer, rng=settings.seed, verbose=verbose)
     best = BestWeights(distinct(network.params), settings.patience)

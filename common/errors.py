@@ -35,6 +35,12 @@ def require_choice(name: str, value: Any, choices: Collection[str]) -> None:
         raise NextwordError(f"{name} must be one of {', '.join(choices)}; not {value!r}")
 
 
+def require_instance(value: Any, kind: type) -> None:
+    if not isinstance(value, kind):
+        wanted, got = (f"{k.__module__}.{k.__name__}" for k in (kind, type(value)))
+        raise NextwordError(f"expected a {wanted}, but got a {got.removeprefix('builtins.')}")
+
+
 def require_memory(needed: float, advice: str) -> None:
     """Refuse a job of `needed` bytes that this machine could never hold."""
     try:

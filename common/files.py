@@ -30,6 +30,11 @@ def existing_file(path: PathLike) -> Path:
     return path
 
 
+def require_new(path: Path, flag: str) -> None:
+    if path.expanduser().exists():
+        raise NextwordError(f"{path} exists and would be lost: give {flag} a new name")
+
+
 def read_text(path: PathLike, encoding: str = "utf-8") -> str:
     """The file's text, with plain newlines and no byte-order mark."""
     path = existing_file(path)

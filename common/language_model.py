@@ -33,7 +33,7 @@ class LanguageModel:
         This loop is the definition. A model overrides it only to be faster.
         """
         with np.errstate(divide="ignore"):
-            return np.log([self.next_probs(ids[:i])[ids[i]] for i in range(len(ids))])
+            return np.log([self._distribution(ids[:i])[ids[i]] for i in range(len(ids))])
 
     def perplexity(self, text: str | Array) -> float:
         """exp(mean surprise) of a text or of ids, over every word and each `</s>`."""
@@ -46,13 +46,13 @@ class LanguageModel:
 
     def probability(self, word: str, context: str = "") -> float:
         """P(word | context), where the context starts a sentence."""
-        probs = self.next_probs(self.vocab.encode_prompt(context))
+        probs = self._distribution(self.vocab.encode_prompt(context))
         return float(probs[self.vocab.token_id(word)])
 
     def predict(self, text: str = "", top: int = 5) -> list[tuple[str, float]]:
         """The likeliest next tokens and their probabilities. None has probability zero."""
         require_counts(top=top)
-        probs = self.next_probs(self.vocab.encode_prompt(text))
+        probs = self._distribution(self.vocab.encode_prompt(text))
         best = np.argsort(-probs, kind="stable")[:top]
         return [(self.vocab.words[i], float(probs[i])) for i in best if probs[i] > 0]
 
@@ -87,6 +87,16 @@ class LanguageModel:
                 break
             ids[end], end = word, end + 1
         return self.vocab.extend(prompt, ids[len(given) : end])
+
+    def _distribution(self, history: Array) -> Array:
+        """`next_probs`, checked. All zeros are allowed: plain counts may have nothing to say."""
+        probs = np.asarray(self.next_probs(history))
+        if probs.shape != (len(self.vocab),) or probs.any() and not abs(probs.sum() - 1) < 1e-3:
+            raise NextwordError(
+                f"next_probs must give {len(self.vocab)} probabilities that sum to 1, but gave "
+                f"shape {probs.shape} with sum {probs.sum()}"
+            )
+        return probs
 
     def checked(self, ids: Any) -> Array:
         ids = as_ids(ids, len(self.vocab))

@@ -14,6 +14,7 @@ from matplotlib import font_manager, ticker
 from matplotlib.figure import Figure
 
 from common.arrays import Array
+from common.errors import require_choice
 from common.files import PathLike, atomic_write
 from common.tables import visible
 
@@ -38,6 +39,8 @@ def canvas(
     panels: int = 1,
 ) -> Iterator[Any]:
     """Axes to draw on, where any word is drawn as it is written: Hangul, and `$x$` too."""
+    kind = Path(path or "").suffix[1:].lower() or "png"
+    require_choice("a picture's file type", kind, ("png", "svg", "pdf", "jpg", "jpeg"))
     style: Any = {
         "font.family": _fonts(),
         "text.parse_math": False,
@@ -60,7 +63,7 @@ def canvas(
             pyplot.show()
         else:
             with atomic_write(path) as file:
-                figure.savefig(file, format=Path(path).suffix[1:] or "png", dpi=120)
+                figure.savefig(file, format=kind, dpi=120)
 
 
 def learning_curve(

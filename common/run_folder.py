@@ -13,6 +13,10 @@ from common.files import PathLike, atomic_write
 
 RUNS = Path("runs")
 MODEL, RESUME, METRICS, VECTORS = "model.npz", "resume.npz", "metrics.json", "vectors.txt"
+_ABSENT = {
+    MODEL: "it is no run, or has yet to finish an epoch, or holds only count-based vectors",
+    VECTORS: "only a run of ch_inference.train has word vectors",
+}
 
 
 def claim_folder(out: PathLike | None, label: str) -> Path:
@@ -42,6 +46,8 @@ def claim_folder(out: PathLike | None, label: str) -> Path:
 def file_of_run(path: PathLike, name: str) -> Path:
     """Users may name a run's folder or the file inside it."""
     path = Path(path).expanduser()
+    if path.is_dir() and not (path / name).exists():
+        raise NextwordError(f"{path} has no {name}: {_ABSENT[name]}")
     return path / name if path.is_dir() else path
 
 

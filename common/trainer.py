@@ -48,6 +48,8 @@ class Trainer:
     def __init__(
         self, model: Any, optimizer: Any, *, rng: Seed = None, verbose: bool = True
     ) -> None:
+        if isinstance(optimizer, type):
+            raise NextwordError(f"pass an optimizer, not its class: {optimizer.__name__}()")
         self.model, self.optimizer, self.verbose = model, optimizer, verbose
         self.rng = rng
         self.epoch = 0  # epochs finished

@@ -9,11 +9,11 @@ import numpy as np
 from common.check.gradient_check import (
     check_gradients,
     check_large_scores,
-    check_repeated_ids,
+    check_other_ids,
     probing,
 )
-from common.check.probe import Target
-from common.check.recording import Visit, recording
+from common.check.probe import Target, is_floats
+from common.check.recording import Visit, listed_layers, recording
 from common.check.verdicts import CheckFailed, Report
 from common.errors import NextwordError
 
@@ -48,7 +48,12 @@ def _report(layer: Any, inputs: Sequence[Any], rng: Any, needs_dx: bool) -> Repo
         # Only an error in the learner's own code has a traceback worth reading.
         raise CheckFailed(f"{name}: {failure.finding}", failure.slip) from failure.__cause__
     compared = ", ".join(f"{target.name} ({len(target.cells)} numbers)" for target in targets)
-    return Report(f"{name} passes: backward agrees with nudging on {compared or 'nothing'}.")
+    lines = [f"{name} passes: backward agrees with nudging on {compared}."]
+    for part in listed_layers(layer):
+        for W in getattr(part.layer, "params", ()):
+            if not any(np.may_share_memory(W, listed) for listed in layer.params):
+                lines.append(f"But a weight of {part.name} is not in params, and will not train.")
+    return Report("\n".join(lines))
 
 
 def _check(
@@ -57,18 +62,20 @@ def _check(
     with probing(layer, inputs) as probe:
         try:
             targets = check_gradients(probe, rng, needs_dx)
-            check_repeated_ids(probe, rng)
+            check_other_ids(probe, targets, rng)
         except CheckFailed as failure:
             parts = _visits(layer, probe.inputs)
             for part in parts:
+                if not (part.layer.params or is_floats(part.inputs[0])):
+                    continue  # it only passes ids along
                 with _blaming(part):
-                    _check(part.layer, part.inputs or (), rng, needs_dx=part is not parts[0])
+                    _check(part.layer, part.inputs, rng, needs_dx=part is not parts[0])
             if not parts:
                 raise
             note = "Each of its layers passes alone, so look at how they are put together."
             raise CheckFailed(f"{failure.finding}\n{note}", failure.slip) from failure.__cause__
         for part in _visits(layer, inputs):  # their inputs are small now, but will not stay so
-            with _blaming(part), probing(part.layer, part.inputs or ()) as inner:
+            with _blaming(part), probing(part.layer, part.inputs) as inner:
                 check_large_scores(inner)
         check_large_scores(probe)
     return targets

@@ -60,7 +60,7 @@ def _evidence(target: Target) -> str:
         for n in worst
     ]
     table = format_table(["at", "backward gives", "nudging gives"], rows)
-    return f" in {wrong.sum()} of the {len(wrong)} numbers tried:\n{table}"
+    return f" in {wrong.sum()} of the {len(wrong)} numbers tried, for a random dout:\n{table}"
 
 
 def _ratio(target: Target) -> float | None:

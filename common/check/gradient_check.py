@@ -35,6 +35,8 @@ def check_gradients(probe: Probe, rng: np.random.Generator, needs_dx: bool = Tru
     _check_forward(probe, rng)
     returned = _check_backward(probe)
     targets = probe.weight_targets() + _input_targets(probe, returned, needs_dx)
+    if not targets:
+        raise CheckFailed("There is nothing to check: it has no params, and backward gave no dx.")
     for target in targets:
         target.got = np.array(target.read(returned), np.float64)
     _check_repeatable(probe, targets)
@@ -45,36 +47,49 @@ def check_gradients(probe: Probe, rng: np.random.Generator, needs_dx: bool = Tru
     return targets
 
 
-def check_repeated_ids(probe: Probe, rng: np.random.Generator) -> None:
-    """If the given ids happen to be all different, try again with one of them twice."""
-    ids = probe.inputs[0]
-    if is_ids(ids) and probe.layer.params and ids.size == len(np.unique(ids)) > 1:
+def check_other_ids(probe: Probe, targets: Sequence[Target], rng: np.random.Generator) -> None:
+    """Two faults that the given ids may not show: rows left from a batch before, and repeats."""
+    ids, *others = probe.inputs
+    if not (is_ids(ids) and probe.layer.params):
+        return
+    for target in targets:
+        try:
+            probe.forward([(ids + 1) % len(probe.layer.params[0]), *map(copied, others)])
+            probe.layer.backward(copied(probe.dout))
+        except Exception:  # they were not ids into the first weight
+            break
+        if not _same(probe.gradient(target), target.got):
+            raise CheckFailed(f"{target.name} keeps rows from an earlier batch.", "piling up")
+    if ids.size == len(np.unique(ids)) > 1:
         ids.flat[-1] = ids.flat[0]
         check_gradients(probe, rng, needs_dx=False)
 
 
 def check_large_scores(probe: Probe) -> None:
-    """A layer whose output is modest for inputs of 60 should still be finite for thousands."""
+    """A layer whose output is modest for inputs of 60 should not overflow for thousands.
+
+    The log of a probability that has rounded to 0 is infinite too, but is no overflow.
+    """
     x, *others = probe.inputs
     if not (is_floats(x) and x.any()):
         return
 
-    def results(size: float) -> list[Any]:
-        out = probe.forward([x * (size / np.abs(x).max()), *map(copied, others)])
-        return [out, probe.layer.backward(np.ones(np.shape(out))[()]), *probe.layer.grads]
-
     def largest(size: float) -> float:
-        parts = [p for r in results(size) for p in (r if isinstance(r, tuple) else [r])]
+        out = probe.forward([x * (size / np.abs(x).max()), *map(copied, others)])
+        dx = probe.layer.backward(np.ones(np.shape(out))[()])
+        parts = [out, *(dx if isinstance(dx, tuple) else [dx]), *probe.layer.grads]
         return np.max([np.abs(np.asarray(p)).max(initial=0) for p in parts if p is not None])
 
+    overflows: list[str] = []
     try:
         modest = largest(60) < 1e9 and largest(-60) < 1e9
-        overflows = modest and not np.isfinite([largest(size) for size in (1e3, 1e4, -1e4)]).all()
+        with np.errstate(over="call", call=lambda kind, _: overflows.append(kind)):
+            finite = np.isfinite([largest(size) for size in (1e3, 1e4, -1e4)]).all()
     except Exception:  # it refuses such inputs, which is its right
         return
-    if overflows:
+    if modest and overflows and not finite:
         raise CheckFailed(
-            "With the input scaled up into the thousands, it gives inf or NaN.", "overflow"
+            "The gradient is right, but inputs in the thousands give inf or NaN.", "overflow"
         )
 
 

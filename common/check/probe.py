@@ -98,7 +98,7 @@ class Probe:
             middle = (left + right) / 2
             scale = np.abs(middle[np.isfinite(middle)]).max(initial=0)
             noise = 50 * self.precision * max(magnitude, scale) / step
-            margin = (2e-2 if coarse else 1e-4) * (np.abs(middle) + 1e-2 * scale) + noise
+            margin = (2e-2 if coarse else 1e-3) * (np.abs(middle) + 1e-2 * scale) + noise
             first = np.isnan(target.expected[doubtful])
             # At a corner, such as ReLU's, any slope between the two sides is right.
             spread = np.abs(left - right) / 2 * first

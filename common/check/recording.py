@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from common.check.probe import copied
@@ -12,17 +12,21 @@ from common.check.probe import copied
 class Visit:
     name: str  # such as "layers[2] (Affine)"
     layer: Any
-    inputs: list[Any] | None = None
+    inputs: list[Any] = field(default_factory=list)
     output: Any = None
     dx: Any = None
+
+
+def listed_layers(model: Any) -> list[Visit]:
+    listed = getattr(model, "layers", [])
+    keyed = listed.items() if isinstance(listed, dict) else enumerate(listed)
+    return [Visit(f"layers[{key!r}] ({type(layer).__name__})", layer) for key, layer in keyed]
 
 
 @contextmanager
 def recording(model: Any) -> Iterator[list[Visit]]:
     """A visit for each layer that the model lists in `layers`, filled in as the model runs."""
-    listed = getattr(model, "layers", [])
-    keyed = listed.items() if isinstance(listed, dict) else enumerate(listed)
-    visits = [Visit(f"layers[{key!r}] ({type(layer).__name__})", layer) for key, layer in keyed]
+    visits = listed_layers(model)
     watched = [visit for visit in visits if hasattr(visit.layer, "__dict__")]
     for visit in watched:
         vars(visit.layer).update(_spies(visit))
@@ -39,7 +43,11 @@ def _spies(visit: Visit) -> dict[str, Callable[..., Any]]:
 
     def forward(*inputs: Any, **keywords: Any) -> Any:
         visit.inputs = list(map(copied, inputs))
-        output = real_forward(*inputs, **keywords)
+        try:
+            output = real_forward(*inputs, **keywords)
+        except Exception as error:
+            error.add_note(f"in the forward of {visit.name}")
+            raise
         visit.output = copied(output)
         return output
 

@@ -18,13 +18,13 @@ def trace(model: Any, x: Any, t: Any) -> Report:
     whole = Visit(type(model).__name__, probe.layer, probe.inputs, loss, dx)
     header = ["layer", "input", "output", "weights", "|output|", "|dx|", "|weights|", "|grads|"]
     rows = [_row(visit) for visit in visits if visit.inputs] or [_row(whole)]
+    hint = "" if visits else "\nFor a row for each layer, list them in the model's `layers`."
     return Report(
-        f"{format_table(header, rows, left=4)}\nloss {loss:.4f}; |x| is x's root mean square"
+        f"{format_table(header, rows, left=4)}\nloss {loss:.4f}; |x| is x's root mean square{hint}"
     )
 
 
 def _row(visit: Visit) -> list[Any]:
-    assert visit.inputs
     params, grads = (getattr(visit.layer, name, []) for name in ("params", "grads"))
     shapes = (
         np.shape(visit.inputs[0]),

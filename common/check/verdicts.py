@@ -21,8 +21,8 @@ SLIPS = {
     "in place": "The input is changed in place. It belongs to the caller, who may need it again: "
     "write x = x * 2 rather than x *= 2, or copy it first.",
     "shape": "It has the wrong shape. A gradient has the shape of the array it belongs to.",
-    "overflow": "It overflows on large scores. Subtract the maximum before exp, and take the "
-    "log of a softmax as x - log(sum(exp(x))).",
+    "overflow": "It overflows on large scores. Never take exp of a large number: in a softmax "
+    "subtract the maximum first, and write log(1 + exp(x)) as np.logaddexp(0, x).",
 }
 
 

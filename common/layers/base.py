@@ -31,6 +31,10 @@ class Layer:
         """`dout`, checked against the last forward."""
         if self._output is None:
             raise NextwordError(f"{type(self).__name__}.backward was called before forward")
+        if dout is None:
+            raise NextwordError(
+                f"{type(self).__name__}.backward got None. Does the layer after it return its dx?"
+            )
         shape, dtype = self._output
         dout = as_floats(dout, dtype)
         if dout.shape != shape:

@@ -116,6 +116,7 @@ def load_corpus(
     vocab = Vocabulary.from_counts(words, counts, tokens, min_count, max_vocab)
     if extend:
         vocab = Vocabulary([*extend, *vocab], tokens)
+    vocab.sentences = sentences
     if len(vocab) == len(SPECIALS):
         raise NextwordError(
             f"no word occurs {min_count} times in the training text: lower --min-count, "

@@ -9,6 +9,7 @@ import numpy as np
 from common.arrays import Array, as_ids
 from common.errors import NextwordError, require_choice, require_counts
 from common.text.indexing import index_texts
+from common.text.sentences import MODES, prose_to_lines
 from common.text.tokenizer import EOS, KINDS, SPECIALS, UNK, require_text, tokenize
 
 MAX_VOCAB = 1_000_000
@@ -17,7 +18,7 @@ MAX_VOCAB = 1_000_000
 class Vocabulary:
     """Ids 0, 1 and 2 are `<unk>`, `<s>` and `</s>`; the given words follow, each once.
 
-    `tokens` names the tokeniser, so that new text is cut as the training text was.
+    `tokens` and `sentences` name the rules that cut the training text, so new text is cut alike.
 
     >>> vocab = Vocabulary.from_text("the cat saw the dog")
     >>> vocab.words
@@ -26,8 +27,11 @@ class Vocabulary:
     [3, 0, 2]
     """
 
-    def __init__(self, words: Iterable[str], tokens: str = "word") -> None:
+    def __init__(
+        self, words: Iterable[str], tokens: str = "word", sentences: str = "lines"
+    ) -> None:
         require_choice("--tokens", tokens, KINDS)
+        require_choice("--sentences", sentences, MODES)
         if isinstance(words, str):
             raise NextwordError("Vocabulary takes a list of words; for text use from_text")
         self.words = [*SPECIALS, *words]
@@ -35,7 +39,7 @@ class Vocabulary:
         if len(self.word_to_id) < len(self.words):  # some came twice: the first place counts
             self.words = list(self.word_to_id)
             self.word_to_id = dict(zip(self.words, count()))
-        self.tokens = tokens
+        self.tokens, self.sentences = tokens, sentences
         self.gap = "" if tokens == "char" else " "  # what stands between two tokens
 
     @classmethod
@@ -68,11 +72,11 @@ class Vocabulary:
 
     def to_header(self) -> dict[str, Any]:
         """What a saved file needs to build it again."""
-        return {"words": self.words, "tokens": self.tokens}
+        return {"words": self.words, "tokens": self.tokens, "sentences": self.sentences}
 
     @classmethod
     def from_header(cls, header: Mapping[str, Any]) -> Self:
-        vocab = cls(header["words"], header["tokens"])
+        vocab = cls(header["words"], header["tokens"], header["sentences"])
         if vocab.words != header["words"] or set(map(type, vocab)) != {str}:
             raise NextwordError("its vocabulary is damaged")
         return vocab
@@ -103,12 +107,17 @@ class Vocabulary:
         return np.fromiter(map(self.word_to_id.get, words, repeat(UNK)), np.int32)
 
     def encode(self, text: str) -> Array:
-        """The ids of a text, with `</s>` after each line."""
+        """The ids of a text, with `</s>` after each sentence."""
+        require_text(text)
+        return self.encode_lines(prose_to_lines(text) if self.sentences == "prose" else text)
+
+    def encode_lines(self, text: str) -> Array:
+        """`encode`, for text that already has a sentence a line."""
         words, (ids,) = index_texts([text], self.tokens)
         return self.ids(words).take(ids)
 
     def encode_prompt(self, text: str) -> Array:
-        """The ids of a text whose last line is yet to be finished."""
+        """The ids of a text whose last sentence is yet to be finished."""
         require_text(text)
         # Let a stand-in follow, so that a last space or line break counts as inside a text.
         return self.encode(text + self.gap + SPECIALS[UNK])[:-2]

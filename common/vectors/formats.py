@@ -31,6 +31,8 @@ def write_vectors(path: PathLike, words: Sequence[str], vectors: Array, binary: 
 def read_vectors(path: PathLike, encoding: str = "utf-8") -> tuple[list[str], Array]:
     """The words and their vectors. Of a word that is listed twice, the first vector counts."""
     path = existing_file(path)
+    if path.suffix in (".npz", ".zip", ".gz"):
+        raise NextwordError(f"{path} is not a vector file: unpack it, or name a run's vectors.txt")
     words, vectors = (
         _read_binary(path, encoding) if _is_binary(path) else _read_text(path, encoding)
     )

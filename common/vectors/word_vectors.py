@@ -103,7 +103,7 @@ class WordVectors:
 
     def neighbours_of(self, words: Sequence[str], top: int = 5) -> list[Ranking]:
         """`neighbours` for many words, which is much quicker than asking one by one."""
-        rows = [[self.index(word)] for word in words]
+        rows = [[self.index(word)] for word in ([words] if isinstance(words, str) else words)]
         return self.nearest(self.units[[row for (row,) in rows]], top, rows)
 
     def analogy(self, a: str, b: str, c: str, top: int = 5) -> Ranking:

@@ -30,6 +30,8 @@ def test_train_offline_then_query_evaluate_and_go_on(script, tmp_path, write):
     assert "did you mean 'function'" in script(
         "ch_inference.query", folder, "functionn", fails=True
     )
+    for name, message in [("map.png", "would be lost"), ("map.jpgg", "file type")]:
+        assert message in script("ch_inference.query", folder, "--map", name, fails=True)
     pairs = write("list tuple 9\nlist if 1\nlist zzz 5")
     assert "on 2 of 3 pairs" in script(
         "ch_inference.evaluate", folder / "vectors.txt", "--similarity", pairs

@@ -78,6 +78,7 @@ def test_mistakes():
     calls = [
         lambda: model.generate(temperature=-1),
         lambda: model.perplexity(""),
+        lambda: Fixed(0, 0, 1, 5, 2, 1).perplexity("a"),
         lambda: model.predict(["a"]),
     ]
     for call in [

@@ -83,6 +83,16 @@ def softmax_backward(s, d):
     return s.y * (d - (s.y * d).sum(-1, keepdims=True))
 
 
+def clears_only_its_rows(rng):
+    def backward(s, d):
+        s.grads[0][s.x] = 0
+        np.add.at(s.grads[0], s.x, d)
+
+    return Written(lambda s, x: s.params[0][x], backward, rng.normal(size=(5, 3))), np.array(
+        [4, 0, 4]
+    )
+
+
 FAULTY = [
     ("transpose", lambda r: affine(r, dW=lambda x, d: d.T @ x)),
     ("transpose", lambda r: affine(r, H=3, dW=lambda x, d: d.T @ x)),
@@ -103,6 +113,12 @@ FAULTY = [
     ("repeated ids", lambda r: embedding(r, [[2, 2], [2, 2]], plus_assign)),
     ("repeated ids", lambda r: embedding(r, [0, 1, 2], plus_assign)),
     ("piling up", lambda r: affine(r, store=lambda s, g: put(s.grads[0], s.grads[0] + g))),
+    ("piling up", clears_only_its_rows),
+    (
+        "overflow",
+        lambda r: tanh(r, lambda s, d: d / (1 + np.exp(-s.x)), lambda s, x: np.log(1 + np.exp(x))),
+    ),
+    (None, lambda r: (Written(lambda s, x: x**2, lambda s, d: None), np.array([1, 3]))),
     ("rebound", lambda r: affine(r, store=lambda s, g: s.grads.__setitem__(0, g))),
     ("bias", lambda r: affine(r, db=lambda d: d)),
     ("bias", lambda r: affine(r, db=lambda d: d[0])),
@@ -180,6 +196,17 @@ def normal32(rng, *shape):
     return rng.normal(size=shape).astype(np.float32)
 
 
+def two_step_loss(rng, epsilon):
+    layer, x, t = loss(rng)
+
+    def forward(s, x):
+        s.p = softmax(x)
+        return -np.log(s.p[np.arange(len(x)), s.t] + epsilon).mean()
+
+    layer.f = forward
+    return layer, x, t
+
+
 def tied_by_hand(rng):
     W = normal32(rng, 5, 3)
     layers = L.Embedding(W), Attributes(W.T), L.SoftmaxWithLoss()
@@ -189,6 +216,8 @@ def tied_by_hand(rng):
 CORRECT = {
     "affine": affine,
     "loss": loss,
+    "softmax, then log": lambda r: two_step_loss(r, 0),
+    "log with an epsilon": lambda r: two_step_loss(r, 1e-7),
     "one example": lambda r: loss(r, N=1),
     "embedding": lambda r: embedding(r, r.integers(6, size=(2, 2)), np.add.at),
     "float32": lambda r: (L.Affine(normal32(r, 3, 2), normal32(r, 2)), normal32(r, 4, 3)),
@@ -271,6 +300,12 @@ def test_a_fault_between_layers_names_the_parameter(lists_layers):
     with pytest.raises(CheckFailed, match=r"grads\[0\] is wrong(.|\n)*2 times") as caught:
         check_model(model, np.eye(4)[[[0, 1], [2, 3], [1, 3]]], [2, 1, 0])
     assert ("put together" in str(caught.value)) == lists_layers and caught.value.slip == "factor"
+
+
+def test_a_weight_left_out_of_params_is_mentioned():
+    model = SimpleNNLM(4, 2, 2, 3, rng=0)
+    model.params, model.grads = model.params[:-1], model.grads[:-1]
+    assert "layers[4] (Affine) is not in params" in str(check_model(model, [[0, 1]], [2]))
 
 
 def test_trace():

@@ -63,7 +63,11 @@ def test_other_encodings(encoding, write):
 def test_a_wrapped_novel(write):
     lines = [f"The cat number {n} sat on the mat, and slept." for n in range(30)]
     novel = write(textwrap.fill(" ".join(lines), 33), "novel.txt")
-    assert same(load_corpus(novel, sentences="prose"), load_corpus(write("\n".join(lines))))
+    corpus = load_corpus(novel, sentences="prose")
+    assert same(corpus, load_corpus(write("\n".join(lines))))
+    assert (
+        corpus.vocab.decode(corpus.vocab.encode_prompt("The cat\nsat. The")) == "the cat sat .\nthe"
+    )
 
 
 def test_a_folder(tmp_path, write):
