@@ -11,8 +11,8 @@ from common.errors import NextwordError
 from common.text import EOS, UNK
 
 LENGTH = 32  # places in a block, unless the window needs more
-MOST_BLOCKS = 32  # in a step
-MOST_REPEATS = 24  # times that a step should hold its commonest word
+MOST_BLOCKS = 48  # in a step
+MOST_REPEATS = 48  # times that a step should hold its commonest word
 
 
 def window_weights(length: int, window: int) -> Array:
@@ -58,14 +58,13 @@ class Blocks:
         self.length = max(LENGTH, 6 * window)
         self.band = window_weights(self.length, window)
 
-        # A step adds up all its updates to a word. Too many at once would overshoot.
+        # A step adds up all its updates to a word. With too many, DampedSGD wastes most.
         kept = self.counts * self.keep
         self.repeats = self.length * kept.max() / max(kept.sum(), self.length)  # in one block
         self.blocks = int(kept.sum() / self.length) + 1
         self.batch_size = int(
             np.clip(MOST_REPEATS / self.repeats, 1, min(MOST_BLOCKS, self.blocks))
         )
-        self.rate_factor = self.batch_size * self.length
 
     def __len__(self) -> int:
         """About how many steps an epoch has."""

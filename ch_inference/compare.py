@@ -67,8 +67,8 @@ def draw_costs(sizes: list[int], costs: dict[str, list[Cost]], path: Path) -> No
     title = "Cost against vocabulary, on the same text"
     with plot.canvas(title, "words in the vocabulary", path=path, size=(9, 3.8), panels=2) as axes:
         for ax, unit in zip(axes, ("seconds", "megabytes")):
-            for method, measured in costs.items():
-                ax.plot(sizes, [getattr(cost, unit) for cost in measured], "o-", label=method)
+            for (method, measured), style in zip(costs.items(), ("o-", "s-", "x--")):
+                ax.plot(sizes, [getattr(cost, unit) for cost in measured], style, label=method)
             ax.set(xscale="log", yscale="log", ylabel=unit)
         axes[1].plot(
             sizes,

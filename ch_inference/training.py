@@ -12,6 +12,8 @@ from common.text import EOS, UNK, Corpus
 from common.trainer import Trainer, linear_decay
 from common.vectors import WordVectors, cooccurrence, positive_pmi, truncated_svd
 
+SAFE_COMPARISONS = 288  # of one word in one step: eight occurrences, at the default settings
+
 
 def train_vectors(
     corpus: Corpus,
@@ -64,7 +66,9 @@ def by_predicting(corpus: Corpus, settings: Settings, start: Run | None, verbose
             table[: len(learned)] = learned
 
     # word2vec's rate is for one word at a time, and our loss is the mean over a step's places.
-    optimizer = DampedSGD(settings.lr * blocks.rate_factor)
+    rate = settings.lr * blocks.batch_size * blocks.length
+    comparisons = (settings.window + 1) * (settings.negative + 1)  # that one occurrence is part of
+    optimizer = DampedSGD(rate, full_updates=min(8, SAFE_COMPARISONS / comparisons))
     trainer = Trainer(model, optimizer, rng=settings.seed, verbose=verbose)
     trainer.run(
         blocks, settings.epochs, eval_interval=max(1, len(blocks) // 20), schedule=linear_decay

@@ -19,6 +19,8 @@ from common.randomness import Seed, as_generator
 class Word2Vec:
     """What the two share: a table of word vectors going in, and another in the loss."""
 
+    shared: int  # negatives drawn for each place of a step's blocks, at negative=5
+
     def __init__(
         self,
         counts: Any,
@@ -32,8 +34,11 @@ class Word2Vec:
         rng = as_generator(rng)
         W_in = ((2 * rng.random((len(counts), dim), np.float32) - 1) / dim).astype(dtype)
         W_out = np.zeros_like(W_in)
+        shared = self.shared * max(5, negative) // 5
         self.embedding = Embedding(W_in, sparse=True)
-        self.loss_layer = BlockNegativeSamplingLoss(W_out, counts, negative, sparse=True, rng=rng)
+        self.loss_layer = BlockNegativeSamplingLoss(
+            W_out, counts, negative, shared, sparse=True, rng=rng
+        )
         self.params = self.embedding.params + self.loss_layer.params
         self.grads = self.embedding.grads + self.loss_layer.grads
         self.word_vecs = W_in
@@ -41,6 +46,8 @@ class Word2Vec:
 
 class SkipGram(Word2Vec):
     """Each word's vector predicts each word of its window."""
+
+    shared = 16
 
     def forward(self, ids: Any, pairs: Any, negatives: Any = None) -> float:
         return self.loss_layer.forward(self.embedding.forward(ids), ids, pairs, negatives)
@@ -55,6 +62,8 @@ class CBOW(Word2Vec):
     The sum is divided by the root of the window's size. A mean would divide each word's gradient by
     the size itself, and the input table would learn far more slowly than the output table.
     """
+
+    shared = 12  # it makes fewer predictions than skip-gram
 
     def forward(self, ids: Any, pairs: Any, negatives: Any = None) -> float:
         vectors = self.embedding.forward(ids)

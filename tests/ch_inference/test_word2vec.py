@@ -58,7 +58,7 @@ def test_block_models_pass_the_gradient_check(kind, rng):
 
 @pytest.mark.parametrize("kind", [CBOW, SkipGram])
 def test_block_models_equal_a_plain_loop_over_pairs(kind, rng):
-    (model, ids, pairs), negatives = block_case(kind, rng), rng.integers(V, size=(2, 3))
+    (model, ids, pairs), negatives = block_case(kind, rng), rng.integers(V, size=(L, 3))
     (W_in, W_out), total = model.params, 0
     dW_in, dW_out = np.zeros((2, V, 4))
     for b, i in np.ndindex(2, L):
@@ -76,7 +76,7 @@ def test_block_models_equal_a_plain_loop_over_pairs(kind, rng):
             h = sum(share * W_in[word] for word, share in inputs)
             for word, label, times in [
                 (true_word, 1, 1),
-                *((n, 0, NEGATIVE / 3) for n in negatives[b]),
+                *((n, 0, NEGATIVE / 3) for n in negatives[i]),
             ]:
                 y = 1 / (1 + np.exp(-h @ W_out[word]))
                 total -= weight * times * np.log(y if label else 1 - y)
@@ -117,6 +117,18 @@ def test_defaults_learn_on_a_tiny_vocabulary(method, text, write):
     run = train_vectors(corpus, Settings(method, epochs=None if text == "seven words" else 3))
     losses = run.trainer.loss_list
     assert np.abs(run.vectors.vectors).max() < 10 and np.mean(losses[-10:]) < 0.85 * max(losses[:3])
+
+
+@pytest.mark.parametrize("method", ["cbow", "skipgram"])
+@pytest.mark.parametrize("tokens", ["word", "char"])
+def test_a_wide_window_with_many_negatives_stays_stable(method, tokens):
+    run = train_vectors(
+        load_corpus(tokens=tokens, split=False), Settings(method, window=20, negative=20, epochs=2)
+    )
+    assert (
+        np.abs(run.vectors.vectors).max() < 10
+        and run.trainer.loss_list[-1] < run.trainer.loss_list[0]
+    )
 
 
 @pytest.mark.parametrize("language", ["en", "ko"])
