@@ -1,6 +1,6 @@
 """Show the perplexity of a file under each model of a run."""
 
-from ch_nnlm.report import Evaluation
+from ch_nnlm.evaluation import Evaluation
 from ch_nnlm.run import load_run
 from common import cli
 from common.text import UNK, read_sentences

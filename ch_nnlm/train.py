@@ -7,7 +7,8 @@ import dataclasses
 import math
 from pathlib import Path
 
-from ch_nnlm.report import Evaluation, finish_run, sample_sentences
+from ch_nnlm.evaluation import Evaluation
+from ch_nnlm.report import finish_run, sample_sentences
 from ch_nnlm.resume import find_unfinished, saved_choices
 from ch_nnlm.run import Run
 from ch_nnlm.settings import PRESETS, Settings

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ch_nnlm.arpa import require_exportable, write_arpa
 from ch_nnlm.counting import count_ngrams
+from ch_nnlm.evaluation import Evaluation
 from ch_nnlm.ngram import SMOOTHINGS
 from ch_nnlm.ngram_counts import require_countable
-from ch_nnlm.report import Evaluation
 from common import cli
 from common.files import require_new
 from common.run_folder import MODEL, claim_folder, write_metrics

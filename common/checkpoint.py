@@ -27,7 +27,9 @@ _DAMAGE = (
 
 
 def save(path: PathLike, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
-    text = np.frombuffer(json.dumps(header, ensure_ascii=False).encode(), np.uint8)
+    # A setting may be a NumPy number, as from np.arange.
+    written = json.dumps(header, ensure_ascii=False, default=lambda number: number.item())
+    text = np.frombuffer(written.encode(), np.uint8)
     members: dict[str, Any] = {"format_version": FORMAT_VERSION, "header": text, **arrays}
     with atomic_write(path) as file:
         np.savez(file, **members)
