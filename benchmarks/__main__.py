@@ -56,7 +56,7 @@ def agreement(row: Row, ours: Runs, theirs: Runs) -> str:
 
 def duration(seconds: float) -> str:
     unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("us", 1e6)
-    return f"{seconds * scale:.3g} {unit}" if math.isfinite(seconds) else "never"
+    return f"{seconds * scale:.3g} {unit}"
 
 
 def report(row: Row, runs: dict[str, Runs]) -> list[list[str]]:
@@ -68,6 +68,9 @@ def report(row: Row, runs: dict[str, Runs]) -> list[list[str]]:
             lines.append([contender, *[""] * 4, f"skipped: {done[0]['skipped']}"])
             continue
         times = [run["seconds"] for run in done]
+        if math.isinf(times[0]):
+            lines.append([contender, *[""] * 4, "did not arrive in time"])
+            continue
         ratio = statistics.median(times) / statistics.median(run["seconds"] for run in runs[OURS])
         lines.append(
             [

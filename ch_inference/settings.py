@@ -35,7 +35,7 @@ class Settings:
         V, tokens = len(corpus.vocab), len(corpus.train)
         if self.method == "counts":
             cells = min(V * V, self.window * tokens)
-            needed = 60 * cells + 40 * V * self.dim + 16 * min(V, 10 * self.dim) ** 2
+            needed = 60 * cells + 40 * V * self.dim + 16 * min(V, 12 * self.dim) ** 2
         else:
             needed = 40 * tokens + 20 * V * self.dim
         require_memory(needed, "lower --dim, --window or --max-vocab")

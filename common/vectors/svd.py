@@ -10,7 +10,7 @@ from common.randomness import Seed, as_generator
 from common.vectors.sparse import SparseMatrix
 
 BLOCK = 32  # directions added at a time
-SPARE = 5  # the space searched is this many times the rank
+SPARE = 6  # the space searched is this many times the rank
 
 
 def truncated_svd(A: SparseMatrix, rank: int, rng: Seed = None) -> tuple[Array, Array]:
