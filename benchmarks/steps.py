@@ -1,5 +1,6 @@
 """One training step: forward, backward and Adam, with the exact softmax."""
 
+import importlib
 import itertools
 from collections.abc import Callable
 from functools import partial
@@ -54,9 +55,9 @@ def script(shape: Shape, seed: int) -> Result:
     return metrics["train_seconds"] * N / metrics["train_tokens"], []
 
 
-def bare(shape: Shape, seed: int) -> Result:
+def bare(shape: Shape, seed: int, library: str = "numpy") -> Result:
     """The step's six matrix products and nothing else, in whichever layout of W is quicker."""
-    V, T, D, H, N = shape
+    (V, T, D, H, N), xp = shape, importlib.import_module(library)
 
     def products(order: Any) -> float:
         sizes = [(T * D, H), (H, V)]
@@ -64,11 +65,12 @@ def bare(shape: Shape, seed: int) -> Result:
             (np.ones((N, a), "f"), np.ones((a, b), "f", order), np.ones((N, b), "f"))
             for a, b in sizes
         ]
-        outputs = [[np.empty_like(array) for array in part] for part in parts]
+        parts = [tuple(map(xp.asarray, part)) for part in parts]
+        outputs = [[xp.empty_like(array) for array in part] for part in parts]
 
         def step() -> None:
             for (x, W, dout), (dx, dW, y) in zip(parts, outputs):
-                np.matmul(x, W, out=y), np.matmul(x.T, dout, out=dW), np.matmul(dout, W.T, out=dx)
+                xp.matmul(x, W, out=y), xp.matmul(x.T, dout, out=dW), xp.matmul(dout, W.T, out=dx)
 
         return per_call(step, 0.75)
 
@@ -206,6 +208,7 @@ ROWS = {
             OURS: ours,
             SCRIPT: script,
             BARE: bare,
+            "PyTorch's products": partial(bare, library="torch"),
             "PyTorch": pytorch,
             "PyTorch compiled": partial(pytorch, compiled=True),
             "JAX": with_jax,
