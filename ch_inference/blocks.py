@@ -60,11 +60,9 @@ class Blocks:
 
         # A step adds up all its updates to a word. With too many, DampedSGD wastes most.
         kept = self.counts * self.keep
-        self.repeats = self.length * kept.max() / max(kept.sum(), self.length)  # in one block
+        repeats = self.length * kept.max() / max(kept.sum(), self.length)  # in one block
         self.blocks = int(kept.sum() / self.length) + 1
-        self.batch_size = int(
-            np.clip(MOST_REPEATS / self.repeats, 1, min(MOST_BLOCKS, self.blocks))
-        )
+        self.batch_size = int(np.clip(MOST_REPEATS / repeats, 1, min(MOST_BLOCKS, self.blocks)))
 
     def __len__(self) -> int:
         """About how many steps an epoch has."""

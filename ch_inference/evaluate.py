@@ -18,13 +18,14 @@ def main(argv: list[str] | None = None) -> None:
     vectors = WordVectors.load(file_of_run(args.vectors, VECTORS), args.encoding)
     print(f"{len(vectors):,} words, {vectors.vectors.shape[1]} dimensions")
     standard = not (args.similarity or args.analogies)
+    encoding = "utf-8" if standard else args.encoding
     if standard or args.similarity:
-        score = similarity_score(vectors, args.similarity, args.encoding)
+        score = similarity_score(vectors, args.similarity, encoding)
         print(
             f"{'WordSim-353' if standard else 'Similarity'}, Spearman's correlation: {score} pairs"
         )
     if standard or args.analogies:
-        score = analogy_score(vectors, args.analogies, args.encoding)
+        score = analogy_score(vectors, args.analogies, encoding)
         print(f"Analogies, accuracy: {score} questions")
 
 

@@ -39,10 +39,10 @@ class NGram(LanguageModel):
 
     def __init__(self, vocab: Vocabulary, ids: Array, order: int = 3) -> None:
         self.vocab, self.order = vocab, order
-        self.ids = self.checked(ids)
-        if len(self.ids) == 0 or BOS in self.ids:
+        ids = self.checked(ids)
+        if len(ids) == 0 or BOS in ids:
             raise NextwordError("expected ids as vocab.encode gives them: at least one, and no <s>")
-        self.ngrams = NgramCounts(self.ids, len(vocab), order)
+        self.ngrams = NgramCounts(ids, len(vocab), order)
         # Each array ends in a zero, which is what number -1, "never seen", finds.
         self.counts = [np.append(self.counts_to_use(k), 0) for k in range(order)]
         self.totals = [self.sum_by_context(k, self.counts[k]) for k in range(order)]

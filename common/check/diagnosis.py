@@ -82,14 +82,14 @@ def _factor_slip(probe: Probe, target: Target, ratio: float) -> str:
     examples = [math.prod(shape[:n]) for n in range(1, len(shape) + 1)]
     if near(-1):
         return "sign"
-    if np.ndim(probe.dout) == 0 and near(*examples) and _follows_batch(probe, target, ratio):
+    if np.ndim(probe.dout) == 0 and near(*examples) and _follows_batch(probe, target):
         return "batch size"
     if np.ndim(probe.dout) > 1 and target.array.ndim == 1 and near(*(1 / n for n in examples)):
         return "bias"  # averaged
     return "factor"
 
 
-def _follows_batch(probe: Probe, target: Target, ratio: float) -> bool:
+def _follows_batch(probe: Probe, target: Target) -> bool:
     """With two examples, a lost 1/N looks like a stray 2. A doubled batch tells them apart."""
     twice = [np.concatenate([x, x]) if np.ndim(x) else x for x in probe.inputs]
     try:

@@ -67,8 +67,8 @@ def walk(model: Any) -> Iterator[Any]:
         if id(part) not in seen:
             seen.add(id(part))
             yield part
-            waiting += getattr(part, "layers", ())
-            for value in getattr(part, "__dict__", {}).values():
+            for value in [getattr(part, "layers", ()), *getattr(part, "__dict__", {}).values()]:
+                value = list(value.values()) if isinstance(value, dict) else value
                 held = value if isinstance(value, list | tuple) else [value]
                 waiting += [item for item in held if hasattr(item, "backward")]
 

@@ -11,13 +11,13 @@ from common.errors import NextwordError
 
 
 class WordSampler:
-    """Draws ids with chances `q`, in proportion to count**power. `p` is the plain unigram.
+    """Draws ids with chances `q`, in proportion to count**0.75. `p` is the plain unigram.
 
     A power below 1 gives rare words more turns. A word never seen is never drawn: nothing could
     raise its score again, so it would only sink.
     """
 
-    def __init__(self, counts: Any, vocab_size: int, power: float = 0.75) -> None:
+    def __init__(self, counts: Any, vocab_size: int) -> None:
         counts = as_floats(counts, np.float64)
         if counts.shape != (vocab_size,) or not (counts.min() >= 0 and 0 < counts.sum() < np.inf):
             raise NextwordError(
@@ -25,7 +25,7 @@ class WordSampler:
                 f"and not all zero; got shape {counts.shape}. W needs one row for each word"
             )
         self.p = counts / counts.sum()
-        self.q = counts**power
+        self.q = counts**0.75
         self.q /= self.q.sum()
         self._edges = np.cumsum(self.q)[: np.flatnonzero(counts)[-1]]
 

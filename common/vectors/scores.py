@@ -39,10 +39,9 @@ def similarity_score(
     path = path or fetch("wordsim353")[0]
     pairs = []
     for index, (number, line) in enumerate(_lines(path, encoding)):
-        cells = [
-            cell.strip(' "')
-            for cell in re.split(r"[\t;]" if re.search(r"[\t;]", line) else r" *, *| +", line)
-        ]
+        # One separator a line, so that the comma of a rating such as 7,5 never passes for one.
+        found = re.search(r"[\t;]", line) or re.search(r",(?=[^,]*,)", line)
+        cells = [cell.strip(' "') for cell in line.split(found[0] if found else None)]
         if len(cells) >= 3 and re.fullmatch(r"[-+]?\d*\.?\d+([eE][-+]?\d+)?|\d+\.", cells[2]):
             pairs.append((cells[0], cells[1], float(cells[2])))
         elif index > 0 or re.fullmatch(r"[\d.,]+", cells[-1]):  # the first line may be a header

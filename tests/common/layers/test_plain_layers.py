@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import types
 
 import numpy as np
 import pytest
@@ -118,6 +119,13 @@ def test_dropout():
     with L.evaluating(model):
         assert all((model.forward(x) == x).all() for _ in range(3))
     assert (model.forward(x) == 0).any()
+
+
+def test_evaluating_reaches_layers_kept_in_a_dict():
+    model = types.SimpleNamespace(layers={"noise": L.Dropout()})
+    with L.evaluating(model):
+        assert not model.layers["noise"].training
+    assert model.layers["noise"].training
 
 
 def test_randomness_follows_the_global_seed():

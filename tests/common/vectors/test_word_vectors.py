@@ -114,6 +114,7 @@ def test_scores_by_hand(write):
     for score, text in [
         (similarity_score, "a b 1\nc d"),
         (similarity_score, "a;b;7,5"),
+        (similarity_score, "a b 7,5"),
         (analogy_score, "a b"),
     ]:
         with pytest.raises(NextwordError, match="line"):
