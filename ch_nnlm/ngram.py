@@ -86,13 +86,12 @@ class NGram(LanguageModel):
         """The counts behind P(word | context), from the unigram up to the longest context."""
         history, w = self.vocab.encode_prompt(context), self.vocab.token_id(word)
         before = [self.vocab.words[BOS if i == EOS else i] for i in [BOS, *history]]
-        found = []
+        found, probs = [], self._by_order(history)
         for k, (_, words, grams) in enumerate(self.ngrams.after(history)):
             counts = self.ngrams.tables[k].counts[grams]
             count, total = int(counts[words == w].sum()), int(counts.sum())
-            chance = float(self._by_order(history)[k][w])
             shown = tuple(before[len(before) - k :])
-            found.append(Evidence(shown, self.vocab.words[w], count, total, chance))
+            found.append(Evidence(shown, self.vocab.words[w], count, total, float(probs[k][w])))
         return found
 
     def _by_order(self, history: Array) -> list[Array]:
