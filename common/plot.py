@@ -1,31 +1,22 @@
 """All the drawing. Given a `path`, a plot is saved and no window opens; otherwise it is shown."""
 
 import math
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from functools import cache
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib import font_manager, ticker
+from matplotlib import ticker
 from matplotlib.figure import Figure
-from matplotlib.text import Text
 
+from common.app import fonts
 from common.app.files import PathLike, atomic_write, require_new
 from common.app.tables import visible
 from common.errors import require_choice
 from common.numeric.arrays import Array
 
-# Tried in order for each character that matplotlib's own font lacks.
-FONTS = (
-    *("Malgun Gothic", "Apple SD Gothic Neo", "AppleGothic", "NanumGothic", "Noto Sans KR"),
-    *("Noto Sans CJK KR", "Noto Sans CJK JP", "UnDotum", "Microsoft YaHei", "Yu Gothic"),
-    *("WenQuanYi Zen Hei", "Nirmala UI", "Noto Sans Devanagari", "Noto Sans Thai"),
-    "Arial Unicode MS",
-)
 BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}  # a legend's place
 
 
@@ -47,12 +38,12 @@ def canvas(
     kind = Path(path or "").suffix[1:].lower() or "png"
     require_choice("a picture's file type", kind, ("png", "svg", "pdf", "jpg", "jpeg"))
     style: Any = {
-        "font.family": _fonts(),
+        "font.family": fonts.families(),
         "text.parse_math": False,
         "axes.spines.top": False,
         "axes.spines.right": False,
     }
-    with matplotlib.rc_context(style), _one_font_hint():
+    with matplotlib.rc_context(style), fonts.one_hint():
         if path is None:
             from matplotlib import pyplot
 
@@ -64,7 +55,7 @@ def canvas(
         yield axes
         for ax in figure.axes:
             _finish(ax)
-        _find_missing_fonts(figure)
+        fonts.find_missing(figure)
         if path is None:
             pyplot.show()
         else:
@@ -196,7 +187,7 @@ def word_map(
         if groups is not None:  # named outright, or matplotlib would hide a name that starts with _
             ax.legend(ax.collections, map(visible, dict.fromkeys(groups)), frameon=False, **BESIDE)
         ax.margins(0.12)
-        _find_missing_fonts(ax.figure, words)
+        fonts.find_missing(ax.figure, words)
         ax.figure.draw_without_rendering()  # settles the layout, so that labels can be measured
         ax.figure.set_layout_engine("none")
         _label_points(ax, words, points)
@@ -238,57 +229,3 @@ def _finish(ax: Any) -> None:
             axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
             axis.set_major_formatter(ticker.StrMethodFormatter("{x:,.8g}"))
             axis.set_minor_formatter(ticker.NullFormatter())
-
-
-def _fonts() -> list[str]:
-    known = {font.name for font in font_manager.fontManager.ttflist}
-    return ["DejaVu Sans", *(name for name in FONTS if name in known)]
-
-
-def _find_missing_fonts(figure: Any, words: Sequence[str] = ()) -> None:
-    """Search the system, which takes seconds on macOS, only if no known font has a character."""
-    ticks = [label for ax in figure.axes for label in ax.get_xticklabels() + ax.get_yticklabels()]
-    labels = [*figure.findobj(Text), *ticks]
-    text = "".join([*words, *(label.get_text() for label in labels)])
-    missing = {ord(c) for c in text if not c.isascii()}
-    for name in _fonts():
-        if missing:
-            font = font_manager.get_font(
-                font_manager.findfont(font_manager.FontProperties(family=[name]))
-            )
-            missing = {code for code in missing if not font.get_char_index(code)}
-    if missing:
-        _add_new_fonts()
-        matplotlib.rcParams["font.family"] = fonts = _fonts()  # until `canvas` ends
-        for label in labels:
-            label.set_fontfamily(fonts)
-
-
-@cache
-def _add_new_fonts() -> None:
-    """matplotlib lists fonts once, and would miss the one a student has just installed."""
-    manager = font_manager.fontManager
-    for file in set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}:
-        with suppress(OSError, RuntimeError, ValueError):
-            manager.addfont(file)
-
-
-@contextmanager
-def _one_font_hint() -> Iterator[None]:
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.filterwarnings("always", "Glyph .* missing from")
-        warnings.filterwarnings("ignore", "Matplotlib currently does not support")
-        yield
-    others = [warning for warning in caught if "missing from" not in str(warning.message)]
-    if len(others) < len(caught):
-        _hint()
-    for warning in others:
-        warnings.warn(warning.message, stacklevel=2)
-
-
-@cache
-def _hint() -> None:
-    print(
-        "Some characters in the plot have no font here. For Korean, install NanumGothic or "
-        "Noto Sans CJK (on Debian, Ubuntu and Colab: apt install fonts-nanum)."
-    )

@@ -5,6 +5,7 @@ import pytest
 from matplotlib import pyplot
 
 from common import plot
+from common.app import fonts
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -29,10 +30,10 @@ def test_words_stay_text_and_do_not_overlap(rng):
 @pytest.mark.parametrize("has_font", [False, True])
 def test_hangul_is_drawn_or_gets_one_hint(has_font, monkeypatch, capsys, tmp_path):
     if not has_font:
-        monkeypatch.setattr(plot, "_fonts", lambda: ["DejaVu Sans"])
-    elif not set(plot._fonts()) & set(plot.FONTS[:8]):
+        monkeypatch.setattr(fonts, "families", lambda: ["DejaVu Sans"])
+    elif not set(fonts.families()) & set(fonts.FONTS[:8]):
         pytest.skip("no Korean font is installed")
-    plot._hint.cache_clear()
+    fonts._hint.cache_clear()
     for _ in range(2):
         plot.word_map(
             ["고양이", "강아지"], np.array([[-1, -1], [1, 1]]), "한글", path=tmp_path / "a.png"
@@ -43,30 +44,30 @@ def test_hangul_is_drawn_or_gets_one_hint(has_font, monkeypatch, capsys, tmp_pat
 
 def test_fonts_are_searched_for_only_when_a_label_needs_one(monkeypatch, tmp_path):
     searches = []
-    monkeypatch.setattr(plot.font_manager, "findSystemFonts", lambda: searches.append(1) or [])
-    monkeypatch.setattr(plot, "FONTS", ())
-    plot._add_new_fonts.cache_clear()
+    monkeypatch.setattr(fonts.font_manager, "findSystemFonts", lambda: searches.append(1) or [])
+    monkeypatch.setattr(fonts, "FONTS", ())
+    fonts._add_new_fonts.cache_clear()
     plot.bars({"café": -1, "␣": 2}, "Plain", "x", tmp_path / "a.png")
     assert not searches
     for _ in range(2):
         plot.bars({"고양이": 1}, "Plain", "x", tmp_path / "a.png")
     assert len(searches) == 1
-    plot._add_new_fonts.cache_clear()
+    fonts._add_new_fonts.cache_clear()
 
 
 @pytest.mark.parametrize("kind", ["map", "bars"])
 def test_a_font_that_was_just_installed_is_used(kind, monkeypatch, capsys):
-    manager, name = plot.font_manager.fontManager, "STIXGeneral"  # matplotlib ships it
+    manager, name = fonts.font_manager.fontManager, "STIXGeneral"  # matplotlib ships it
     files = [font.fname for font in manager.ttflist if font.name == name]
     monkeypatch.setattr(manager, "ttflist", [f for f in manager.ttflist if f.name != name])
-    monkeypatch.setattr(plot.font_manager, "findSystemFonts", lambda: files)
-    monkeypatch.setattr(plot, "FONTS", (name,))
-    plot._add_new_fonts.cache_clear()
-    plot._hint.cache_clear()
+    monkeypatch.setattr(fonts.font_manager, "findSystemFonts", lambda: files)
+    monkeypatch.setattr(fonts, "FONTS", (name,))
+    fonts._add_new_fonts.cache_clear()
+    fonts._hint.cache_clear()
     if kind == "map":
         plot.word_map(["ⓐ", "b"], np.eye(2), "Title")  # DejaVu Sans lacks the circled letter
     else:
         plot.bars({"ⓐ": 1}, "Title", "x")
     label = (pyplot.gca().texts if kind == "map" else pyplot.gca().get_yticklabels())[0]
     assert name in label.get_fontfamily() and not capsys.readouterr().out
-    plot._add_new_fonts.cache_clear()
+    fonts._add_new_fonts.cache_clear()
