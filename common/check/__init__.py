@@ -2,6 +2,7 @@
 
 from common.check.checks import check_layer, check_model
 from common.check.exercises import expect, verdict
+from common.check.language import set_language
 from common.check.language_models import check_language_model
 from common.check.optimizers import check_optimizer
 from common.check.tracing import trace
@@ -14,6 +15,7 @@ __all__ = [
     "check_model",
     "check_optimizer",
     "expect",
+    "set_language",
     "trace",
     "verdict",
 ]

@@ -51,7 +51,7 @@ class Chooser:
 
     def trial(
         self,
-        found: str = say.OTHER_VALUES,
+        found: str = "",
         sizes: tuple[float, float] = MODERATE,
         axes: Mapping[int, int] | None = None,
         *,
@@ -75,7 +75,8 @@ class Chooser:
             inputs[i].flat[0] = ids[-1 if alike else 0]
         for i in self.drawn:
             inputs[i] = self.within_domain(i, self._values(np.shape(inputs[i]), *sizes))
-        return Trial(inputs, self._weights(gain) if self.new_weights else None, found, **options)
+        weights = self._weights(gain) if self.new_weights else None
+        return Trial(inputs, weights, found or say.OTHER_VALUES, **options)
 
     def changed(self, trial: Trial, change: Any) -> Trial:
         """The trial with `change(x)` in place of each input that is drawn anew."""

@@ -1,5 +1,11 @@
-"""Every sentence that the checker shows, but for the advice in `mistakes`. Each is whole."""
+"""Every sentence that the checker shows. Each is whole, and has a twin in `korean`.
 
+`set_language` replaces these texts, so look one up when it is needed, not at import.
+"""
+
+from common.check.mistakes import MISTAKES
+
+ADVICE = MISTAKES
 RAISED = "{method} raised {kind}: {error}"
 
 # A layer that passes, and what could not be tested

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from common.check import messages as say
-from common.check.mistakes import MISTAKES
 
 
 class CheckFailed(AssertionError):
@@ -28,7 +27,7 @@ class CheckFailed(AssertionError):
         super().__init__(finding, slip, details)
 
     def __str__(self) -> str:
-        advice = MISTAKES[self.slip] if self.slip else ""
+        advice = say.ADVICE[self.slip] if self.slip else ""
         return "\n".join(filter(None, [self.finding, advice, self.details]))
 
     def add(self, *lines: str) -> "CheckFailed":
