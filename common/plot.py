@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 from common.app import fonts
 from common.app.files import PathLike, atomic_write, require_new
+from common.app.neurons import Drawing
 from common.app.tables import visible
 from common.errors import require_choice
 from common.numeric.arrays import Array
@@ -170,6 +171,31 @@ def diagram(rows: Sequence[tuple[Sequence[str], str]], title: str) -> None:
                 for above in places[y + 1 : y + 2]:
                     end = x if len(above) > 1 else 0.5 + (x - 0.5) / 2
                     ax.annotate("", (end, y + 0.75), (x, y + 0.25), arrowprops={"arrowstyle": "->"})
+
+
+def neurons(
+    layers: Mapping[str, Any],
+    weights: Mapping[str, Any],
+    title: str,
+    *,
+    inputs: Sequence[str] = (),
+    outputs: Sequence[str] = (),
+    path: PathLike | None = None,
+) -> None:
+    """A small network at work on one example, as neurons and arrows from left to right.
+
+    `layers` maps each layer's name to its values: (n,), or (T, n) for T groups of neurons.
+    `weights` maps a name to the matrix between each layer and the next. A matrix with a row for
+    each neuron of one group is shared: each group goes through it, to a group of its own if the
+    next layer has groups. `inputs` and `outputs` label the neurons of the first and last layers.
+
+    Width and shade show size, relative to the largest in that matrix or layer. Biases are not
+    drawn. There is room for 6 layers, 48 neurons a layer and 1,000 arrows. `path` must be new.
+    """
+    _require_new(path)
+    drawing = Drawing(layers, weights, inputs, outputs)
+    with canvas(title, path=path, size=drawing.size) as ax:
+        drawing.draw(ax)
 
 
 def word_map(
