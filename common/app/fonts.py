@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -24,7 +25,7 @@ def families() -> list[str]:
     return ["DejaVu Sans", *(name for name in FONTS if name in known)]
 
 
-def can_draw(text: str) -> bool:
+def _can_draw(text: str) -> bool:
     missing = {ord(c) for c in text if not c.isascii()}
     for name in families():
         if missing:
@@ -35,24 +36,41 @@ def can_draw(text: str) -> bool:
     return not missing
 
 
+def search_for(text: str) -> bool:
+    """Whether `text` can be drawn. The system, slow on macOS, is searched only if need be."""
+    if not _can_draw(text):
+        _add_new_fonts()
+    return _can_draw(text)
+
+
 def find_missing(figure: Any, words: Sequence[str] = ()) -> None:
-    """Search the system, which takes seconds on macOS, only if no known font has a character."""
+    """Give the labels of a figure any font that a search for their characters turns up."""
     ticks = [label for ax in figure.axes for label in ax.get_xticklabels() + ax.get_yticklabels()]
     labels = [*figure.findobj(Text), *ticks]
-    if not can_draw("".join([*words, *(label.get_text() for label in labels)])):
-        _add_new_fonts()
-        matplotlib.rcParams["font.family"] = names = families()  # until `canvas` ends
+    before = families()
+    search_for("".join([*words, *(label.get_text() for label in labels)]))
+    if (found := families()) != before:
+        matplotlib.rcParams["font.family"] = found  # until `canvas` ends
         for label in labels:
-            label.set_fontfamily(names)
+            label.set_fontfamily(found)
+
+
+def use_in_every_plot() -> None:
+    """Also in those that are drawn with matplotlib directly."""
+    matplotlib.rcParams["font.family"] = families()
+
+
+def add(file: str | Path) -> None:
+    with suppress(OSError, RuntimeError, ValueError):
+        font_manager.fontManager.addfont(file)
 
 
 @cache
 def _add_new_fonts() -> None:
     """matplotlib lists fonts once, and would miss the one a student has just installed."""
-    manager = font_manager.fontManager
-    for file in set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}:
-        with suppress(OSError, RuntimeError, ValueError):
-            manager.addfont(file)
+    known = {font.fname for font in font_manager.fontManager.ttflist}
+    for file in set(font_manager.findSystemFonts()) - known:
+        add(file)
 
 
 @contextmanager

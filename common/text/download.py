@@ -18,6 +18,10 @@ from common.training import progress
 TIMEOUT = 30  # seconds of silence
 
 
+class DownloadFailed(NextwordError):
+    """A file did not arrive, or arrived changed, as when a network answers with its login page."""
+
+
 @cache
 def catalogue() -> dict[str, dict[str, Any]]:
     return tomllib.loads(data_file("catalogue.toml").read_text("utf-8"))
@@ -88,9 +92,9 @@ def download(url: str, path: Path, checksum: str) -> None:
                     data += piece
                     bar.update(len(piece))
     except (OSError, HTTPException) as error:
-        raise NextwordError(f"cannot download {url} ({error}). {by_hand}") from None
+        raise DownloadFailed(f"cannot download {url} ({error}). {by_hand}") from None
     if not _matches(data, checksum):
-        raise NextwordError(f"{url} was cut off or changed: its checksum is wrong. {by_hand}")
+        raise DownloadFailed(f"{url} was cut off or changed: its checksum is wrong. {by_hand}")
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(path) as file:
         file.write(data)
