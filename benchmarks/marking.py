@@ -35,9 +35,9 @@ ACCIDENTS = {
 Lost = set[str] | None  # the tasks that must earn nothing; None if the file cannot be marked
 
 
-def submissions(assignment: str) -> Iterator[tuple[str, str, Lost]]:
+def submissions(assignment: str, language: str = "en") -> Iterator[tuple[str, str, Lost]]:
     """File names and contents, without end: each odd kind once, then right and subtly wrong."""
-    teachers = editions.teachers_edition(editions.find(assignment))
+    teachers = editions.teachers_edition(editions.find(assignment, language))
     blank = editions.students_edition(teachers)
     tasks = [cell.id for cell in teachers.cells if editions.is_test(cell)]
     solutions = {c.id: c.source for c in teachers.cells if c.id.endswith("-answer")}

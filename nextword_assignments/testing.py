@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from inspect import CO_OPTIMIZED
 from types import FrameType
 
-from common.check import CheckFailed
+from common.check import CheckFailed, messages
+from nextword_assignments.korean import translate
 
 READY_MADE = (
     "ch_inference",
@@ -46,7 +47,8 @@ def own_work(*allowed: str) -> Iterator[None]:
     finally:
         sys.setprofile(before)
     if used:
-        raise CheckFailed(f"This calls nextword's own {used[0]}. Write it yourself, with NumPy.")
+        finding = "This calls nextword's own {name}. Write it yourself, with NumPy."
+        raise CheckFailed(translate(finding, messages.LANGUAGE).format(name=used[0]))
 
 
 @contextmanager
@@ -58,7 +60,8 @@ def hidden_test(subject: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        lines = [f"A hidden test failed. It is about {subject}."]
+        lead = translate("A hidden test failed. It is about {subject}.", messages.LANGUAGE)
+        lines = [lead.format(subject=translate(subject, messages.LANGUAGE))]
         if isinstance(error, CheckFailed):
             lines.append(str(error))
         elif not isinstance(error, AssertionError):

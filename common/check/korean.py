@@ -4,6 +4,7 @@ A particle such as 이/가 depends on the sound before it, so none follows a fie
 it has one form only (의, 에, 도, 만).
 """
 
+LANGUAGE = "ko"
 RAISED = "{method}에서 예외가 발생했습니다. {kind}: {error}"
 
 # A layer that passes, and what could not be tested

@@ -4,8 +4,8 @@ from common.check import korean, messages
 from common.errors import NextwordError
 
 LANGUAGES = {
-    language: {name: text for name, text in vars(module).items() if name.isupper()}
-    for language, module in [("en", messages), ("ko", korean)]
+    module.LANGUAGE: {name: text for name, text in vars(module).items() if name.isupper()}
+    for module in (messages, korean)
 }
 
 

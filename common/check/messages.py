@@ -5,6 +5,7 @@
 
 from common.check.mistakes import MISTAKES
 
+LANGUAGE = "en"
 ADVICE = MISTAKES
 RAISED = "{method} raised {kind}: {error}"
 

@@ -16,11 +16,17 @@ RELEASE_STEPS = "CheckCellMetadata LockCells ClearSolutions ClearHiddenTests Cle
 SILENT = logging.Logger("nbgrader", logging.CRITICAL)  # we report each of its errors ourselves
 
 
-def find(assignment: str) -> Path:
-    ours = {path.name[0]: path for path in sorted(NOTEBOOKS.glob("*.ipynb"))}
+def subfolder(language: str) -> str:
+    return "" if language == "en" else language
+
+
+def find(assignment: str, language: str = "en") -> Path:
+    ours = {p.name[0]: p for p in sorted((NOTEBOOKS / subfolder(language)).glob("*.ipynb"))}
     path = ours.get(assignment, Path(assignment).expanduser())
     if not path.is_file():
         raise NextwordError(f"{assignment} is no assignment: give {', '.join(ours)} or a notebook")
+    if language != "en" and assignment not in ours:
+        raise NextwordError(f"{path} is handed out as it is written: leave out `language`")
     return path
 
 

@@ -10,6 +10,7 @@ from nbgrader.utils import determine_grade
 from tqdm import tqdm
 
 from common.errors import NextwordError
+from nextword_assignments.korean import translate
 from nextword_assignments.marking import reports, submissions
 from nextword_assignments.marking.editions import is_test, name_of, students_edition
 from nextword_assignments.marking.reports import Mark, Result
@@ -36,6 +37,7 @@ def mark_folder(
         try:
             submitted = submissions.read_cells(path)
             result.student = submissions.student_of(submitted)
+            result.language = submissions.language_of(submitted)
             _mark(submissions.cells_to_run(teachers, submitted), timeout, result)
             result.notes += submissions.changes(students, submitted)
         except Exception as error:  # whatever is wrong with one file, the others are marked
@@ -67,15 +69,15 @@ def _mark_solutions(teachers: NotebookNode, timeout: int) -> list[Mark]:
 
 
 def _mark(cells: list[NotebookNode], timeout: int, result: Result) -> None:
-    run_cells(cells, timeout)
+    run_cells(cells, timeout, result.language)
     for cell in cells:
+        diagnosis = translate(_diagnosis(cell), result.language)
         if is_test(cell):
             points, out_of = determine_grade(cell)
-            result.marks.append(Mark(name_of(cell), points, out_of, _diagnosis(cell)))
+            result.marks.append(Mark(name_of(cell), points, out_of, diagnosis))
         elif cell.outputs:
-            result.errors.append(
-                f"In {cell.metadata.get('own', name_of(cell))}: {_diagnosis(cell)}"
-            )
+            name = translate(cell.metadata.get("own", name_of(cell)), result.language)
+            result.errors.append(result.say("In {cell}: {error}", cell=name, error=diagnosis))
     if stopped := sum(cell.outputs[0].ename == STOPPED for cell in cells if cell.outputs):
         result.notes.append(f"{stopped} of its cells ran out of time or crashed.")
 

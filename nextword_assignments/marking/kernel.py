@@ -5,10 +5,13 @@ import sys
 from contextlib import suppress
 from typing import Any
 
+from common.check import set_language
+
 MAX_MEMORY = 2 * 2**30
 
 
-def prepare(shell: Any) -> None:
+def prepare(shell: Any, language: str) -> None:
+    set_language(language)
     # A loop may print for ever, and a print could show a hidden test's input.
     sys.stdout = sys.stderr = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
     shell.display_pub.publish = shell.display_pub.clear_output = lambda *_, **__: None

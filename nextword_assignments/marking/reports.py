@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from nextword_assignments.korean import translate
+
 
 class Mark(NamedTuple):
     task: str
@@ -23,9 +25,13 @@ class Result:
     number: int
     name: str
     student: str = ""
+    language: str = "en"  # of the feedback; `notes` are for the teacher, and in English
     marks: list[Mark] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)  # of cells that are not tests
     notes: list[str] = field(default_factory=list)
+
+    def say(self, text: str, **fields: object) -> str:
+        return translate(text, self.language).format(**fields)
 
     @property
     def total(self) -> float:
@@ -52,13 +58,17 @@ def note_repeats(results: list[Result]) -> None:
 
 
 def write_feedback(folder: Path, result: Result) -> None:
+    def score(points: float, out_of: float) -> str:
+        return result.say("{points:g} of {out_of:g}", points=points, out_of=out_of)
+
     lines = [result.name, *result.notes]
     if result.marks:
-        lines.append(f"Total: {result.total:g} of {sum(mark.out_of for mark in result.marks):g}")
+        total = score(result.total, sum(mark.out_of for mark in result.marks))
+        lines.append(f"{result.say('Total')}: {total}")
     if result.errors:
-        lines += ["", "These cells did not run to their end:", *result.errors]
+        lines += ["", result.say("These cells did not run to their end:"), *result.errors]
     for mark in result.marks:
-        lines += ["", f"{mark.task}: {mark.points:g} of {mark.out_of:g}"]
+        lines += ["", f"{mark.task}: {score(mark.points, mark.out_of)}"]
         lines += [textwrap.indent(mark.diagnosis, "    ")] if mark.diagnosis else []
     (folder / result.feedback_name).write_text("\n".join(lines) + "\n", "utf-8", "replace")
 

@@ -14,11 +14,12 @@ from nbformat.v4 import new_code_cell, new_notebook, new_output
 from nbgrader.preprocessors import Execute
 
 from common.errors import NextwordError
+from nextword_assignments.korean import translate
 from nextword_assignments.marking.editions import SILENT, is_test
 
 MAX_RESTARTS = 8
 STOPPED = "Stopped"  # the name of the error that a cell gets if it does not end by itself
-PREPARE = "import nextword_assignments.marking.kernel as _; _.prepare(get_ipython())"
+PREPARE = "import nextword_assignments.marking.kernel as _; _.prepare(get_ipython(), {!r})"
 
 
 class ErrorsOnly(Execute):
@@ -28,22 +29,23 @@ class ErrorsOnly(Execute):
         return super().output(outs, msg, *others) if msg["msg_type"] == "error" else None
 
 
-def run_cells(cells: list[NotebookNode], timeout: int) -> None:
+def run_cells(cells: list[NotebookNode], timeout: int, language: str = "en") -> None:
     """Afterwards, each cell's outputs are its error, or none if it ran to its end.
 
     A loop can ignore an interrupt, so a kernel that hangs is killed. A new one runs the earlier
     definitions again, and goes on after the cell that hung.
     """
+    not_run = "This was not run, because too many cells before it had to be stopped."
     for _ in range(1 + MAX_RESTARTS):
         for cell in cells:
-            _fail(cell, "This was not run, because too many cells before it had to be stopped.")
-        stop = _run_until_stopped(cells, timeout)
+            _fail(cell, translate(not_run, language))
+        stop = _run_until_stopped(cells, timeout, language)
         if stop is None:
             return
         cells = [cell for cell in cells[:stop] if not is_test(cell)] + cells[stop + 1 :]
 
 
-def _run_until_stopped(cells: list[NotebookNode], timeout: int) -> int | None:
+def _run_until_stopped(cells: list[NotebookNode], timeout: int, language: str) -> int | None:
     """The index of the cell that hung or crashed, if any."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         # Without kernel_dirs the kernel is this very Python, whatever kernels the teacher has.
@@ -52,7 +54,7 @@ def _run_until_stopped(cells: list[NotebookNode], timeout: int) -> int | None:
             manager.transport, manager.ip = "ipc", f"{folder}/.kernel"
         client = ErrorsOnly(interrupt_on_timeout=False, shutdown_kernel="immediate", log=SILENT)
         client.nb, client.km = new_notebook(), manager
-        client.nb.cells = [new_code_cell(PREPARE), *cells]
+        client.nb.cells = [new_code_cell(PREPARE.format(language)), *cells]
         client.extra_arguments = ["--IPKernelApp.capture_fd_output=False"]
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         with client.setup_kernel(cleanup_kc=True, cwd=folder, env=_environment(folder), **quiet):
@@ -64,11 +66,13 @@ def _run_until_stopped(cells: list[NotebookNode], timeout: int) -> int | None:
                 try:
                     client.execute_cell(cell, index + 1)
                 except TimeoutError:
-                    _fail(cell, f"This ran for over {timeout} seconds. Is there an infinite loop?")
-                    return index
+                    reason = "This ran for over {timeout} seconds. Is there an infinite loop?"
                 except DeadKernelError:
-                    _fail(cell, "Python crashed or was ended here. Did it run out of memory?")
-                    return index
+                    reason = "Python crashed or was ended here. Did it run out of memory?"
+                else:
+                    continue
+                _fail(cell, translate(reason, language).format(timeout=timeout))
+                return index
     return None
 
 

@@ -16,6 +16,7 @@ from nextword_assignments.marking.editions import is_test, name_of
 MAX_BYTES = 100 * 2**20
 # A student on Colab installs nextword in a cell. That must not change the teacher's environment.
 INSTALLS = re.compile(r"^([ \t]*)(?:!(?!=)|%(?:pip|conda|mamba|uv)\b|pip3? +install\b).*", re.M)
+SKIPPED = "install", "measurement"  # the tags of cells that marking does not run
 
 
 def list_files(folder: Path) -> list[Path]:
@@ -50,27 +51,36 @@ def student_of(cells: list[tuple[str, str]]) -> str:
     return "".join(found[-1]).strip() if found else ""
 
 
+def language_of(cells: list[tuple[str, str]]) -> str:
+    """The language that the notebook has chosen for the checker, as the first cell does."""
+    code = "\n".join(source for _, source in cells)
+    choice = r"""^[\w.]*(?:notebook\.start|set_language)\((?:language=)?["'](en|ko)["']"""
+    return str(["en", *re.findall(choice, code, re.M)][-1])
+
+
 def cells_to_run(teachers: NotebookNode, submitted: list[tuple[str, str]]) -> list[NotebookNode]:
     """The teacher's cells in their order, each followed by the student's own code at that place."""
     known = {name_of(cell): cell for cell in teachers.cells if "nbgrader" in cell.metadata}
     if not any(name in known for name, _ in submitted):
         raise NextwordError("the notebook has no cell of this assignment: is it another one?")
 
+    ours = {name for name, c in known.items() if utils.is_locked(c) or _has_tag(c, "install")}
     own, place = defaultdict(list), ""
     for name, source in submitted:
         place = name if name in known else place
-        if source and not (name in known and utils.is_locked(known[name])):
+        if source and name not in ours:
             label = name if name in known else "a cell that you added"
             own[place].append(
                 new_code_cell(INSTALLS.sub(r"\1pass", source), metadata={"own": label})
             )
 
-    setup = "".join(cell.source + "\n" for cell in teachers.cells if _has_tag(cell, "setup"))
+    run = [cell for cell in teachers.cells if not _has_tag(cell, *SKIPPED)]
+    imports = "".join(cell.source + "\n" for cell in run if _has_tag(cell, "imports", "setup"))
     cells = own.pop("", [])
     for cell in copy.deepcopy(teachers.cells):
         if is_test(cell):
-            cell.source = setup + cell.source  # in case the student has reused a checker's name
-        is_given = not (utils.is_solution(cell) or _has_tag(cell, "measurement"))
+            cell.source = imports + cell.source  # in case the student has reused a checker's name
+        is_given = not (utils.is_solution(cell) or _has_tag(cell, *SKIPPED))
         cells += [cell] if cell.cell_type == "code" and is_given else []
         cells += own.pop(name_of(cell), [])
     return [cell for cell in cells if cell.source.strip()]
@@ -82,7 +92,7 @@ def changes(students: NotebookNode, submitted: list[tuple[str, str]]) -> list[st
     changed = [
         name_of(cell)
         for cell in students.cells
-        if cell.cell_type == "code" and utils.is_locked(cell) and not _has_tag(cell, "measurement")
+        if cell.cell_type == "code" and utils.is_locked(cell) and not _has_tag(cell, *SKIPPED)
         if sources.get(name_of(cell), "").split() != cell.source.split()
     ]
     if changed:
@@ -92,5 +102,5 @@ def changes(students: NotebookNode, submitted: list[tuple[str, str]]) -> list[st
     return notes
 
 
-def _has_tag(cell: NotebookNode, tag: str) -> bool:
-    return tag in cell.metadata.get("tags", [])
+def _has_tag(cell: NotebookNode, *tags: str) -> bool:
+    return any(tag in cell.metadata.get("tags", []) for tag in tags)

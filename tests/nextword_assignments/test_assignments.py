@@ -20,7 +20,7 @@ CELLS = [
     cell
     for path in sorted(FOLDER.glob("*.ipynb"))
     for cell in json.loads(path.read_text("utf-8"))["cells"]
-    if cell["cell_type"] == "code"
+    if cell["cell_type"] == "code" and "install" not in cell["metadata"].get("tags", [])
 ]
 CODE = {cell["id"]: "".join(cell["source"]) for cell in CELLS}
 POINTS = {c["id"]: p for c in CELLS if (p := c["metadata"].get("nbgrader", {}).get("points"))}

@@ -14,7 +14,15 @@ pytest.importorskip("nbgrader")
 from benchmarks.marking import lost_tasks, submissions
 from common.errors import NextwordError
 from nextword_assignments.marking import editions, job, reports, running
-from nextword_assignments.marking.submissions import cells_to_run, list_files, read_cells
+from nextword_assignments.marking.submissions import (
+    cells_to_run,
+    changes,
+    language_of,
+    list_files,
+    read_cells,
+)
+
+IN_KOREAN = "untouched|김하나 과제 \\(|syntax|dead|borrowed a2-matmul"
 
 
 @pytest.fixture
@@ -33,6 +41,8 @@ def contents(folder):
 def test_the_docs_commands(root, script, tmp_path):
     wanted = "untouched|김하나|=|deleted|essay|wrong|syntax|borrowed a2-matmul"
     files = [f for f in itertools.islice(submissions("2"), 30) if re.match(wanted, f[0])]
+    korean = [f for f in itertools.islice(submissions("2", "ko"), 30) if re.match(IN_KOREAN, f[0])]
+    files += [(f"ko {name}", content, lost) for name, content, lost in korean]
     (tmp_path / "submissions").mkdir()
     for name, content, _ in files:
         (tmp_path / "submissions" / name).write_text(content, "utf-8")
@@ -42,11 +52,12 @@ def test_the_docs_commands(root, script, tmp_path):
     commands = re.findall(r"^python -m (nextword_assignments.*)", page, re.MULTILINE)
     printed = [script(*command.split()) for command in commands]
 
-    assert "Marked 7 of 9 files" in printed[1]
+    assert "Marked 12 of 14 files" in printed[2]
     assert lost_tasks(tmp_path / "marks/marks.csv") == {name: lost for name, _, lost in files}
     assert contents(tmp_path / "submissions") == before
     handouts = [(tmp_path / f / "2_layers.ipynb").read_bytes() for f in ("handout", "my-handout")]
     assert handouts[0] == handouts[1] and b"YOUR CODE HERE" in handouts[0]
+    assert "## 문제 1" in (tmp_path / "handout/ko/2_layers.ipynb").read_text("utf-8")
 
     table = (tmp_path / "marks/marks.csv").read_text("utf-8")
     assert table.startswith("\ufeff")
@@ -61,21 +72,28 @@ def test_the_docs_commands(root, script, tmp_path):
         "borrowed a2-matmul.ipynb": "nextword's own",
         "essay.pdf": "not a Jupyter notebook",
         "wrong assignment.ipynb": "no cell of this assignment",
+        "ko untouched.ipynb": "(?s)총점: 100점 중 0점.*아직 작성하지 않았습니다",
+        "ko 김하나 과제 (1).ipynb": "(?s)MatMul: .*틀렸습니다.*수치 미분",
+        "ko syntax error.ipynb": "a2-matmul-answer에서: SyntaxError",
+        "ko dead kernel.ipynb": "Python이 종료",
+        "ko borrowed a2-matmul.ipynb": "직접 작성하세요",
     }.items():
         feedback = (tmp_path / "marks/feedback" / rows[name]["feedback"]).read_text("utf-8")
         assert re.search(expected, feedback) and "hidden_test" not in feedback
 
     before = contents(tmp_path)
-    for command in commands[:2]:
+    for command in commands[:3]:
         assert "--out a new name" in script(*command.split(), fails=True).replace("`", "")
     assert contents(tmp_path) == before
 
 
-@pytest.mark.parametrize("number", "1234")
-def test_the_students_edition_gives_nothing_away(number):
-    teachers = editions.teachers_edition(editions.find(number))
+@pytest.mark.parametrize("number, language", list(itertools.product("1234", ["en", "ko"])))
+def test_the_students_edition_gives_nothing_away(number, language):
+    teachers = editions.teachers_edition(editions.find(number, language))
     students = editions.students_edition(teachers)
     nbformat.validate(students)
+    assert language_of([(cell.id, cell.source) for cell in students.cells]) == language
+    assert students.cells[1].metadata.get("editable", True), "GIT_ADDRESS is filled in there"
     assert not re.search(r"BEGIN|hidden_test\(", json.dumps(students))
     for ours, theirs in zip(teachers.cells, students.cells, strict=True):
         if ours.id.endswith("-answer"):
@@ -104,6 +122,7 @@ def test_a_cell_that_is_never_reached_fails(monkeypatch):
 def test_which_cells_run(teachers):
     submitted = [
         ("new", "!pip install x\nfirst"),
+        ("a2-install", "GIT_ADDRESS = 'filled in'"),
         ("a2-text-4", ""),
         ("empty", " \n"),
         ("in place of the answer cell", "mine"),
@@ -116,6 +135,31 @@ def test_which_cells_run(teachers):
     others = [source for source in sources if source not in tests]
     assert others == ["pass\nfirst", 'STUDENT = ""', setup, "mine"]
     assert len(tests) == 6 and tests[0] == f"{setup}\n{test}"
+
+
+def test_a_submission_without_the_install_cell_is_marked_alike(teachers):
+    students = editions.students_edition(teachers)
+    whole = [(c.id, c.source * (c.cell_type == "code")) for c in students.cells]
+    without = [cell for cell in whole if cell[0] != "a2-install"]
+    first, second = ([c.source for c in cells_to_run(teachers, s)] for s in (whole, without))
+    assert first == second and not changes(students, without)
+    assert language_of(without) == "en"
+
+
+def test_the_tag_setup_also_runs_a_cell_before_each_test(teachers):
+    imports = cell_named(teachers, "a2-setup")
+    imports.metadata.tags = ["setup"]
+    assert cells_to_run(teachers, [("a2-tanh", "")])[-1].source.startswith(imports.source)
+
+
+def test_the_last_choice_of_language_counts():
+    cells = [("a", 'common.notebook.start("en")'), ("b", "set_language('ko')")]
+    assert language_of([*cells, ("c", '# set_language("en")')]) == "ko"
+
+
+def test_a_teachers_own_notebook_is_not_translated():
+    with pytest.raises(NextwordError, match="leave out `language`"):
+        editions.find(str(editions.find("2")), "ko")
 
 
 def test_nothing_is_marked_if_the_solutions_fail(teachers, write, tmp_path):
