@@ -2,6 +2,7 @@
 
 It writes the setup cell below into both, and copies the English edition's code into the Korean
 one: the code cells with their tags, and the Python blocks in the text. Saved outputs stay.
+With no notebook named, it does so for the whole course and the assignments.
 """
 
 import re
@@ -11,7 +12,8 @@ from typing import Any
 
 import nbformat
 
-COURSE = Path(__file__).parent
+COURSE = Path(__file__).resolve().parent
+ASSIGNMENTS = COURSE.parent / "nextword_assignments" / "notebooks"
 PYTHON_BLOCK = re.compile(r"```python\n.*?```", re.DOTALL)
 
 # A teacher who keeps nextword in a git repository writes its address here, and runs this file.
@@ -107,7 +109,8 @@ def in_step(path: Path) -> dict[Path, Any]:
 
 
 def main(names: list[str]) -> None:
-    for path in [Path(name).resolve() for name in names] or sorted(COURSE.glob("*.ipynb")):
+    everything = sorted([*COURSE.glob("[0-9][0-9]_*.ipynb"), *ASSIGNMENTS.glob("*.ipynb")])
+    for path in [Path(name).resolve() for name in names] or everything:
         try:
             editions = in_step(path.parents[1] / path.name if path.parent.name == "ko" else path)
         except (OSError, ValueError) as error:
