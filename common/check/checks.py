@@ -7,6 +7,7 @@ import numpy as np
 
 from common.check import messages as say
 from common.check.locating import Whole
+from common.check.probe import takes_dout
 from common.check.trials import Trials
 from common.check.unlisted import check_unlisted
 from common.check.verdicts import About, CheckFailed, Report
@@ -28,6 +29,8 @@ def check_layer(layer: Any, *inputs: Any, rng: int | np.random.Generator = 0) ->
         raise NextwordError(say.NO_INPUT)
     with About(type(layer).__name__):
         whole = Whole(layer, inputs, _own_generator(rng), needs_dx=True)
+        if not takes_dout(layer):
+            raise CheckFailed(say.DOUT_MISSING)
         _check(whole)
     return _report(whole)
 

@@ -48,4 +48,7 @@ def clone(original: Any) -> Any:
             copies[id(array)] = np.ndarray(
                 array.shape, np.float64, blocks[id(owner)], offset, strides
             )
+            if array.ndim == 1 and widen > 1 and array.min() >= 0 and abs(array.sum() - 1) < 1e-5:
+                # Probabilities: `rng.choice` wants their sum to be 1 to the new precision.
+                copies[id(array)] /= copies[id(array)].sum()
     return copy.deepcopy(original, copies)

@@ -10,7 +10,7 @@ import numpy as np
 from common.check import messages as say
 from common.check.diagnosis import crash, wrong_shape
 from common.check.numerical import Target
-from common.check.probe import Probe, copied, is_floats, is_ids
+from common.check.probe import Probe, call_backward, copied, is_floats, is_ids
 from common.check.replaying import remember_state
 from common.check.verdicts import CheckFailed, ForwardFailed, raised
 from common.layers.base import walk
@@ -64,7 +64,7 @@ def run_backward(probe: Probe, needs_dx: bool) -> list[Target]:
     arrays, weights = list(layer.grads), list(map(copied, layer.params))
     probe.forward(given)
     try:
-        returned = layer.backward(dout)
+        returned = call_backward(layer, dout)
     except Exception as error:
         raise crash(probe, error) from error
     _require_untouched(probe, "backward", given, weights)
@@ -144,7 +144,7 @@ def check_dx_is_new(probe: Probe) -> list[str]:
     first, second = probe.backward(), probe.backward()
     if isinstance(first, np.ndarray) and np.may_share_memory(first, second):
         raise CheckFailed(say.DX_REUSED)
-    returned = probe.layer.backward(probe.dout)
+    returned = call_backward(probe.layer, probe.dout)
     gradients = returned if isinstance(returned, tuple | list) else [returned]
     shared = any(is_floats(dx) and np.may_share_memory(dx, probe.dout) for dx in gradients)
     return [say.DX_IS_DOUT] if shared else []

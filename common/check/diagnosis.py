@@ -11,7 +11,7 @@ import numpy as np
 from common.app.tables import format_table
 from common.check import messages as say
 from common.check.numerical import STEPS, Target, agrees, differences
-from common.check.probe import Probe, is_ids
+from common.check.probe import Probe, is_ids, takes_dout
 from common.check.verdicts import BackwardFailed, CheckFailed, raised
 from common.numeric.arrays import Array
 
@@ -29,7 +29,7 @@ def diagnose(probe: Probe, target: Target, rng: np.random.Generator) -> CheckFai
         return CheckFailed(finding)
     if not target.got.any():
         return CheckFailed(finding, "all zeros")
-    if holds(_dout_ignored):
+    if takes_dout(probe.layer) and holds(_dout_ignored):
         return CheckFailed(finding, "dout ignored")
     if holds(_unused):
         return CheckFailed(f"{finding}\n{say.UNUSED_WEIGHT}", "not in params")
@@ -142,7 +142,7 @@ def _follows_batch(probe: Probe, target: Target) -> bool:
     twice = [np.concatenate([x, x]) if np.ndim(x) else x for x in probe.inputs]
     try:
         probe.forward(twice)
-        again = np.asarray(target.read(probe.layer.backward(probe.dout)))
+        again = np.asarray(target.read(probe.backward()))
     except Exception:  # it takes no other batch size, so the ratio is all there is to go by
         return True
     # Doubling leaves a mean's gradient the same in total, and doubles a sum's.

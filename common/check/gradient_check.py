@@ -11,7 +11,7 @@ from common.check.cloning import reachable
 from common.check.contract import check_repeatable, run_backward, run_forward
 from common.check.diagnosis import diagnose
 from common.check.numerical import Target, estimate, measure
-from common.check.probe import Probe, Trial, all_finite, is_floats, probing, random_dout
+from common.check.probe import Probe, Trial, all_finite, is_floats, probing, random_dout, takes_dout
 from common.check.verdicts import CheckFailed, ForwardFailed, raised
 
 EPSILON = 1e-5  # the largest that is expected in log(y + epsilon)
@@ -78,7 +78,8 @@ def _running(
 
 def _prepare(probe: Probe, rng: np.random.Generator) -> None:
     out, trial = run_forward(probe), probe.trial
-    probe.dout = trial.dout_size * random_dout(out.shape, rng)
+    size = trial.dout_size if takes_dout(probe.layer) else 1
+    probe.dout = size * random_dout(out.shape, rng)
     # A layer that casts to float32 inside stays that coarse, even in a float64 copy.
     inside = [item.dtype for item in reachable(probe.layer) if is_floats(item)]
     probe.precision = 1e-7 if np.float32 in [out.dtype, *inside] else 1e-16

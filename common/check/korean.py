@@ -14,7 +14,7 @@ POSITIVE_ONLY = (
 )
 ONE_BATCH_SIZE = "검사하지 않음: 다른 배치 크기. 이 계층은 다른 배치 크기를 받지 않습니다."
 RANGE_REFUSED = (
-    "검사하지 않음: 크기가 {low:g}에서 {high:g} 사이인 입력. 이 범위에서는 forward가 실패합니다."
+    "검사하지 않음: 절댓값이 {low:g}에서 {high:g} 사이인 입력. 이 범위에서는 forward가 실패합니다."
 )
 WEIGHTS_KEPT = "검사하지 않음: 다른 가중치. 가중치를 바꾸면 forward가 실패합니다."
 NO_GRADIENT_GIVEN = "검사하지 않음: {i}번 입력의 기울기. backward가 이를 반환하지 않습니다."
@@ -23,7 +23,7 @@ CARRIES_STATE = (
     "호출할 때마다 상태를 되돌려 놓았습니다."
 )
 TRAINING_ONLY = (
-    "`training`이 켜져 있을 때만 backward가 맞습니다. Trainer로 학습하기에는 충분하지만, "
+    "`training`이 켜져 있을 때만 backward가 맞습니다. Trainer로 훈련하기에는 충분하지만, "
     "`evaluating` 안에서는 호출하지 마세요."
 )
 DX_IS_DOUT = (
@@ -31,10 +31,10 @@ DX_IS_DOUT = (
     "다른 쪽도 바뀌므로 .copy()를 붙이세요."
 )
 FIXED_AXES = "검사하지 않음: 축이 {count}개보다 많은 입력. 이 계층은 그런 입력을 다루지 않습니다."
-GIVEN_LABELS = "검사하지 않음: 주어진 것 이외의 정답 레이블."
+GIVEN_LABELS = "타깃은 넘겨준 것으로만 검사했습니다."
 SETTING_KEPT = "검사하지 않음: `{name}`의 다른 값."
 LARGE_LAYER = (
-    "검사하지 않음: 다른 범위, 길이, 레이블, 설정, 그리고 큰 계층의 단독 검사. 가중치가 너무 많기 "
+    "검사하지 않음: 다른 범위, 길이, 타깃, 설정, 그리고 큰 계층의 단독 검사. 가중치가 너무 많기 "
     "때문입니다. 같은 구조를 작게 만들어서도 검사해 보세요."
 )
 CONSTANT = "{array} 배열은 출력에 영향을 주지만 params에 없으므로 상수로 간주합니다."
@@ -74,6 +74,7 @@ DX_REUSED = (
     "backward가 매번 같은 배열을 반환해서, 나중 호출이 앞의 결과를 덮어씁니다. 새 배열을 "
     "반환하세요."
 )
+DOUT_MISSING = "계층의 backward는 dout을 받아야 합니다. backward(self, dout)으로 정의하세요."
 DOUT_NEEDS_DEFAULT = "모델의 backward는 인수 없이 호출됩니다. backward(self, dout=1)로 정의하세요."
 
 # A wrong gradient
@@ -89,7 +90,7 @@ WRONG_AT_TIES = (
 DEPENDS_ON_FIRST_BATCH = "계층이 어떤 배치를 먼저 보았는지에 따라 같은 배치의 출력이 달라집니다."
 OVERFLOWS = "기울기는 맞지만, 입력이 수천 정도로 커지면 inf나 NaN이 나옵니다."
 SPOILED_BY_NEIGHBOUR = (
-    "샘플 하나만 넣으면 맞지만, [[1000, 1000], [0, 0]]처럼 값이 훨씬 큰 샘플과 함께 넣으면 "
+    "예제 하나만 넣으면 맞지만, [[1000, 1000], [0, 0]]처럼 값이 훨씬 큰 예제와 함께 넣으면 "
     "틀립니다."
 )
 HAS_GRADIENT = "backward가 {array}의 기울기를 계산하지만, 그 배열이 params에 없습니다."
@@ -99,15 +100,16 @@ PARTLY_LISTED = "{layer}의 다른 가중치는 모델의 params에 있는데, {
 
 # The trial in which it was found
 OTHER_VALUES = "검사기가 고른 다른 입력과 가중치에서 발견했습니다."
-OTHER_RANGE = "검사기가 고른, 크기가 {low:g}에서 {high:g} 사이인 입력에서 발견했습니다."
+OTHER_RANGE = "검사기가 고른, 절댓값이 {low:g}에서 {high:g} 사이인 입력에서 발견했습니다."
 LARGE_WEIGHTS = "검사기가 고른 큰 가중치에서 발견했습니다."
 NEGATIVE_VALUES = "검사기가 고른 음수 입력에서 발견했습니다."
 WITH_ZEROS = "검사기가 고른, 정확히 0인 값이 섞인 입력에서 발견했습니다."
 WITH_TIES = "검사기가 고른, 같은 값이 많은 입력에서 발견했습니다."
 OTHER_SHAPE = "형상이 {shape}인 입력에서 발견했습니다. 넘겨준 입력의 형상은 {given}입니다."
-WEIGHTS_ABOVE_ONE = "1보다 큰 가중치에서 발견했습니다. 학습하다 보면 나올 수 있는 값입니다."
+WEIGHTS_ABOVE_ONE = "1보다 큰 가중치에서 발견했습니다. 훈련하다 보면 나올 수 있는 값입니다."
 EXTRA_AXIS = (
-    "맨 앞에 축을 하나 더 붙인 입력에서 발견했습니다. forward는 이를 샘플이 늘어난 것으로 다룹니다."
+    "맨 앞에 축을 하나 더 붙인 입력에서 발견했습니다. forward는 이를 예제가 늘어난 것으로 "
+    "다룹니다. 그 축이 없으면 backward도 맞습니다. axis=1 대신 axis=-1처럼 축을 뒤에서부터 세세요."
 )
 SOFT_LABELS = "0과 1 사이의 소프트 레이블에서 발견했습니다. forward는 이런 레이블도 받습니다."
 IGNORED_LABEL = "손실이 무시하는 레이블({label})이 있을 때 발견했습니다."
@@ -186,7 +188,7 @@ WRONG_SUM = "next_probs의 결과를 모두 더하면 {total:.6g}입니다."
 START_PREDICTED = "next_probs가 <s>에 준 확률이 {value:.3g}입니다."
 ZERO_FOR_WORD = "next_probs가 {word!r}에 준 확률이 0입니다."
 TWO_DISTRIBUTIONS = (
-    "맥락이 같은데도 next_probs의 결과가 달라집니다. 저장해 둔 빈도를 바꾸거나 드롭아웃을 켜 두지 "
+    "맥락이 같은데도 next_probs의 결과가 달라집니다. 저장해 둔 횟수를 바꾸거나 드롭아웃을 켜 두지 "
     "않았나요?"
 )
 READS_PAST_HISTORY = "next_probs가 history의 끝을 넘어, 잘라 내기 전의 원래 텍스트까지 읽습니다."
@@ -212,8 +214,8 @@ ADVICE = {
     "sign": "부호가 반대입니다. 뺄셈의 순서가 바뀌었거나 마이너스가 빠진 곳을 찾아보세요.",
     "factor": "상수 배만큼 어긋납니다. forward에는 있고 backward에는 없는 수, 또는 그 반대인 수를 "
     "찾아보세요.",
-    "batch size": "배치 크기로 나누지 않았습니다. 손실이 샘플 N개의 평균이므로 기울기에도 1/N이 "
-    "붙습니다.",
+    "batch size": "예제 수 N으로 나누지 않았습니다. 손실이 예제 N개의 평균이므로 기울기에도 "
+    "1/N이 붙습니다.",
     "dout ignored": "dout을 쓰지 않았습니다. 연쇄 법칙에 따라 backward는 dout에 이 계층의 미분을 "
     "곱해야 합니다.",
     "derivative missing": "계층의 미분이 빠져서 backward가 dout을 받은 그대로 반환합니다. 연쇄 "
@@ -237,7 +239,7 @@ ADVICE = {
     "piling up": "호출할 때마다 기울기가 누적됩니다. 이전 값을 덮어쓰거나 먼저 0으로 만드세요.",
     "rebound": "기울기를 기존 배열에 덮어쓰지 않고 새 배열을 대입했습니다. 모델은 배열을 처음에 한 "
     "번만 모으므로 새 배열을 보지 못합니다. self.grads[0][...] = dW처럼 쓰세요.",
-    "bias": "편향의 기울기를 배치 전체에 대해 더하지 않았습니다. 모든 샘플이 같은 편향을 쓰므로 "
+    "bias": "편향의 기울기를 배치 전체에 대해 더하지 않았습니다. 모든 예제가 같은 편향을 쓰므로 "
     "db = dout.sum(axis=0)입니다.",
     "not in params": "forward가 쓰는 가중치가 params에 없어서 학습되지 않습니다. 복사본이 아닌 "
     "바로 그 배열을 params에 넣고, 그 기울기를 grads에 넣으세요.",
@@ -264,14 +266,14 @@ ADVICE = {
     "epsilon": "기울기가 0이면 0 / 0이 됩니다. np.sqrt(h) + 1e-8처럼 분모에 작은 수를 더하세요.",
     "formula": "갱신 규칙이 틀렸습니다. 수식과 한 항씩 비교해 보세요.",
     # Language models
-    "sum": "확률의 합이 1이 아닙니다. 빈도에 더한 만큼 빈도의 합계에도 더해야 하고, 혼합 가중치의 "
+    "sum": "확률의 합이 1이 아닙니다. 횟수에 더한 만큼 횟수의 합계에도 더해야 하고, 혼합 가중치의 "
     "합은 처음 보는 맥락에서도 1이어야 합니다.",
     "predicts <s>": "모델이 <s>를 예측합니다. <s>는 맥락의 빈자리를 채울 뿐 다음 단어로는 나오지 "
     "않습니다. <s>의 확률은 0으로 두고, 나머지 V - 1개 단어에 확률을 나누세요.",
     "peeks": "모델이 타깃을 미리 봅니다. 단어의 확률은 그 앞의 단어들만으로 정해져야 하며, 그렇지 "
     "않으면 퍼플렉시티에 의미가 없습니다.",
     "zero probability": "본 적 없는 단어의 확률이 0이어서, 그런 단어가 하나만 나와도 퍼플렉시티가 "
-    "무한대가 됩니다. 빈도를 스무딩하세요. 일부러 스무딩하지 않은 모델이라면 `smoothed=False`를 "
+    "무한대가 됩니다. 횟수를 스무딩하세요. 일부러 스무딩하지 않은 모델이라면 `smoothed=False`를 "
     "넘기세요.",
     "scoring": "평가 결과가 next_probs와 맞지 않습니다. log_probs(ids)[i]는 "
     "next_probs(ids[:i])[ids[i]]의 자연로그여야 하고, 퍼플렉시티는 "

@@ -13,7 +13,7 @@ RAISED = "{method} raised {kind}: {error}"
 PASSES = "{name} passes: backward agrees with the numerical gradient for {arrays}."
 POSITIVE_ONLY = "Not tested: negative values in {array}, where forward seems not to be defined."
 ONE_BATCH_SIZE = "Not tested: other batch sizes, which the layer does not take."
-RANGE_REFUSED = "Not tested: inputs of size {low:g} to {high:g}, on which forward fails."
+RANGE_REFUSED = "Not tested: inputs of magnitude {low:g} to {high:g}, on which forward fails."
 WEIGHTS_KEPT = "Not tested: other weights, with which forward fails."
 NO_GRADIENT_GIVEN = "Not tested: the gradient of input {i}, which backward does not return."
 CARRIES_STATE = (
@@ -29,11 +29,11 @@ DX_IS_DOUT = (
     "one would change the other: add .copy()."
 )
 FIXED_AXES = "Not tested: inputs with more than {count} axes, which the layer does not handle."
-GIVEN_LABELS = "Not tested: labels other than those given."
+GIVEN_LABELS = "Not tested: targets other than those given."
 SETTING_KEPT = "Not tested: other values of `{name}`."
 LARGE_LAYER = (
-    "Not tested: other ranges, lengths, labels and settings, or its large layers alone, because it "
-    "has so many weights. Check a small one of the same design too."
+    "Not tested: other ranges, lengths, targets and settings, or its large layers alone, because "
+    "it has so many weights. Check a small one of the same design too."
 )
 CONSTANT = "{array} affects the output but is not in params, so it is taken to be a constant."
 FROZEN_LAYER = "But the weights of {layer} are not in params, and will not train."
@@ -72,6 +72,7 @@ DX_REUSED = (
     "backward returns the same array each time, so a later call overwrites an earlier result. "
     "Return a new array."
 )
+DOUT_MISSING = "A layer's backward is handed dout: write backward(self, dout)."
 DOUT_NEEDS_DEFAULT = "A model's backward is called without arguments: write backward(self, dout=1)."
 
 # A wrong gradient
@@ -97,14 +98,19 @@ PARTLY_LISTED = "{array} of {layer} is not in the model's params, although its o
 
 # The trial in which it was found
 OTHER_VALUES = "This was found with other inputs and weights, which the checker chose."
-OTHER_RANGE = "This was found with inputs of size {low:g} to {high:g}, which the checker chose."
+OTHER_RANGE = (
+    "This was found with inputs of magnitude {low:g} to {high:g}, which the checker chose."
+)
 LARGE_WEIGHTS = "This was found with large weights, which the checker chose."
 NEGATIVE_VALUES = "This was found with negative inputs, which the checker chose."
 WITH_ZEROS = "This was found with some inputs of exactly 0, which the checker chose."
 WITH_TIES = "This was found with many equal inputs, which the checker chose."
 OTHER_SHAPE = "This was found with an input of shape {shape}, where yours has shape {given}."
 WEIGHTS_ABOVE_ONE = "This was found with weights above 1, which training can reach."
-EXTRA_AXIS = "This was found with one more leading axis, which forward treats as more examples."
+EXTRA_AXIS = (
+    "This was found with one more leading axis, which forward treats as more examples. Without "
+    "that axis, backward is right. Count axes from the end: axis=-1 in place of axis=1."
+)
 SOFT_LABELS = "This was found with soft labels, between 0 and 1, which forward accepts."
 IGNORED_LABEL = "This was found with the label {label}, which the loss ignores."
 OTHER_SETTING = "This was found in a layer made with `{name}={value:.4g}`."

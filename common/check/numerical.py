@@ -89,12 +89,15 @@ def differences(probe: Probe, moves: Sequence[Move], step: float, dout: Any = No
     usual = min(terms.max(initial=0), 100 * np.abs(dout).max(initial=0))
     for i, move in enumerate(moves):
         saved = [np.copy(array[index]) for array, index, _ in move]
-        for side, h in enumerate((-step, step, 0)):
-            for (array, index, amount), value in zip(move, saved):
-                array[index] = value + h * amount if h else value
-            if h:
+        try:
+            for side, h in enumerate((-step, step)):
+                for (array, index, amount), value in zip(move, saved):
+                    array[index] = value + h * amount
                 change = probe.output() - here
                 found[side, i] = np.sum(dout * change) / h
+        finally:
+            for (array, index, _), value in zip(move, saved):
+                array[index] = value
         found[2, i] = 50 * probe.precision * np.max(terms * (change != 0), initial=usual) / step
     return found
 

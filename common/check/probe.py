@@ -1,5 +1,6 @@
 """Running a copy of a layer on one choice of inputs and weights."""
 
+import inspect
 import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -53,7 +54,7 @@ class Probe:
         return np.array(self.forward(None if inputs is None else [*map(copied, inputs)]), float)
 
     def backward(self, dout: Any = None) -> Any:
-        return self.layer.backward(copied(self.dout if dout is None else dout))
+        return call_backward(self.layer, copied(self.dout if dout is None else dout))
 
     def both_ways(self, inputs: Sequence[Any] | None = None) -> list[Array]:
         """The output and every gradient, for a dout that depends on the output's shape alone."""
@@ -101,12 +102,21 @@ def probing(layer: Any, trial: Trial) -> Iterator[Probe]:
         for batch in trial.earlier:
             randomness.advance()
             try:
-                twin.backward(np.ones(np.shape(twin.forward(*map(copied, batch))))[()])
+                call_backward(twin, np.ones(np.shape(twin.forward(*map(copied, batch))))[()])
             except Exception as error:
                 raise ForwardFailed(raised("forward", error)) from error
         for places in uses(twin.params) if trial.weights else []:
             twin.params[places[0][0]][...] = (trial.weights or [])[places[0][0]]
         yield probe
+
+
+def takes_dout(layer: Any) -> bool:
+    """A model need not: nothing comes after it, so its dout is always 1."""
+    return bool(inspect.signature(layer.backward).parameters)
+
+
+def call_backward(layer: Any, dout: Any) -> Any:
+    return layer.backward(dout) if np.ndim(dout) or takes_dout(layer) else layer.backward()
 
 
 def random_dout(shape: tuple[int, ...], rng: np.random.Generator) -> Any:

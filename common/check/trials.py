@@ -196,8 +196,13 @@ class Trials:
         repeats = 1 if axes or count >= ENOUGH else 4
         for (low, high), options in RANGES.items():
             found = say.OTHER_RANGE.format(low=low, high=high)
-            trials = [choose.trial(found, (low, high), axes, **options) for _ in range(repeats)]
-            if not sum(map(self._passes, trials)):
+            # Our large weights on top of large inputs can give scores whose softmax is exactly 0.
+            for gain in dict.fromkeys([options.get("gain", 1), 1]):
+                chosen: dict[str, Any] = options | {"gain": gain}
+                trials = [choose.trial(found, (low, high), axes, **chosen) for _ in range(repeats)]
+                if sum(map(self._passes, trials)):
+                    break
+            else:
                 self.notes.append(say.RANGE_REFUSED.format(low=low, high=high))
 
         def three_values(x: Any) -> Any:

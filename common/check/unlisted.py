@@ -55,7 +55,11 @@ def _check_array(probe: Probe, owner: Any, name: str, rng: np.random.Generator) 
     passed_on = [probe.dout, probe.backward()]
     held = [x.copy() for _, x in _unlisted(probe, owner) if x.shape == array.shape and x.any()]
     gradients = [x for x in held if not any(np.array_equal(x, other) for other in passed_on)]
-    if any(agrees(probe, array, gradient, rng) for gradient in gradients):
+    try:
+        has_gradient = any(agrees(probe, array, gradient, rng) for gradient in gradients)
+    except Exception:  # forward takes no other values, as for probabilities that must sum to 1
+        return [say.CONSTANT.format(array=label)]
+    if has_gradient:
         raise CheckFailed(say.HAS_GRADIENT.format(array=label), "not in params", advice)
     if BIAS_NAME.fullmatch(name) and array.ndim and len(getattr(owner, "params", [])):
         raise CheckFailed(say.UNLISTED_BIAS.format(array=label), "not in params", advice)

@@ -742,14 +742,14 @@ def test_right_layers_pass(name):
     [
         ("log", "Not tested: negative values"),
         ("guarded log", "Not tested: negative values"),
-        ("arcsin", "Not tested: inputs of size 8 to 60"),
+        ("arcsin", "Not tested: inputs of magnitude 8 to 60"),
         ("one batch size, both ways", "Not tested: other batch sizes"),
         ("one batch size, backward", "Not tested: other batch sizes"),
         ("recurrent", "Not tested: what it carries"),
         ("running mean", "only while `training` is on"),
         ("identity", "returns dout or a view of it"),
         ("affine", "Not tested: inputs with more than 2 axes"),
-        ("hard labels only", "Not tested: labels other than"),
+        ("hard labels only", "Not tested: targets other than"),
         ("constant table", "Written.table affects the output"),
     ],
 )

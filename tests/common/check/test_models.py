@@ -9,7 +9,7 @@ import pytest
 from ch_inference import SimpleCBOW
 from ch_nnlm import NNLM, SimpleNNLM
 from common import layers as L
-from common.check import CheckFailed, check_model, expect, trace, verdict
+from common.check import CheckFailed, check_layer, check_model, expect, trace, verdict
 from common.functions import softmax
 
 X, T = np.array([[0, 1], [2, 3], [1, 4]]), np.array([2, 1, 0])
@@ -206,3 +206,54 @@ def test_verdicts(capsys):
     assert [line[:7] for line in capsys.readouterr().out.splitlines()] == ["Correct"] + [
         "Not yet"
     ] * 3
+
+
+class Sampling(ByHand):
+    """It draws its targets from probabilities that it keeps."""
+
+    def __init__(self, rng, dtype):
+        super().__init__(rng)
+        self.noise, self.rng = (np.arange(1, 6) / 15).astype(dtype), rng
+
+    def forward(self, x, t):
+        return super().forward(x, self.rng.choice(5, len(t), p=self.noise))
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_kept_probabilities_are_a_constant(rng, dtype):
+    assert "Sampling.noise affects the output" in str(check_model(Sampling(rng, dtype), X, T))
+
+
+class WithoutDout(ByHand):
+    def backward(self):
+        super().backward()
+
+
+def test_a_models_backward_needs_no_dout(rng):
+    assert "WithoutDout passes" in str(check_model(WithoutDout(rng), X, T))
+    with pytest.raises(CheckFailed) as failure:
+        check_model(WithoutDout(rng, "sum"), X, T)
+    assert failure.value.slip == "batch size"
+    with pytest.raises(CheckFailed, match="is handed dout"):
+        check_layer(WithoutDout(rng), X, T)
+
+
+class Classifier:
+    """Two products, and the logarithm of a softmax with no guard against 0."""
+
+    def __init__(self, rng):
+        self.params = [0.1 * rng.normal(size=shape) for shape in [(3, 8), (8, 2)]]
+        self.grads = [np.zeros_like(W) for W in self.params]
+
+    def forward(self, x, t):
+        self.x, self.h, self.t = x, x @ self.params[0], np.eye(2)[t]
+        self.y = softmax(self.h @ self.params[1])
+        return -np.log((self.y * self.t).sum(axis=1)).mean()
+
+    def backward(self, dout=1):
+        ds = dout * (self.y - self.t) / len(self.y)
+        self.grads[0][...], self.grads[1][...] = self.x.T @ ds @ self.params[1].T, self.h.T @ ds
+
+
+def test_large_inputs_are_not_blamed_for_the_checkers_large_weights(rng):
+    assert "forward fails" not in str(check_model(Classifier(rng), rng.random((3, 3)), [1, 0, 1]))
