@@ -44,10 +44,13 @@ def canvas(
         "axes.spines.top": False,
         "axes.spines.right": False,
     }
-    with matplotlib.rc_context(style), fonts.one_hint():
-        if path is None:
-            from matplotlib import pyplot
+    if path is None:
+        from matplotlib import pyplot
 
+        # A notebook's backend makes its settings at the first figure. Inside `rc_context` they
+        # would be undone, and the reader's own plots would never appear.
+        pyplot.close(pyplot.figure())
+    with matplotlib.rc_context(style), fonts.one_hint():
         figure = (pyplot.figure if path is None else Figure)(figsize=size, layout="constrained")
         axes = figure.subplots(len(heights), panels, height_ratios=heights)
         figure.suptitle(title)
@@ -155,22 +158,6 @@ def grid(
         ax.set_yticks(range(len(rows)), map(visible, rows))
         for (row, column), value in np.ndenumerate(matrix):
             ax.text(column, row, f"{round(value, 2) + 0:g}", ha="center", va="center", size=9)
-
-
-def diagram(rows: Sequence[tuple[Sequence[str], str]], title: str) -> None:
-    """A network from the bottom up. Each row is (the labels of its boxes, a note beside them)."""
-    with canvas(title, size=(8, 0.7 + 0.75 * len(rows))) as ax:
-        ax.set(xlim=(0, 1.45), ylim=(-0.5, len(rows) - 0.5))
-        ax.set_axis_off()
-        box = {"boxstyle": "round", "fc": "aliceblue"}
-        places = [(np.arange(len(labels)) + 0.5) / len(labels) for labels, _ in rows]
-        for y, (labels, note) in enumerate(rows):
-            ax.text(1.03, y, note, va="center", color="dimgray")
-            for x, label in zip(places[y], labels):
-                ax.text(x, y, label, ha="center", va="center", bbox=box)
-                for above in places[y + 1 : y + 2]:
-                    end = x if len(above) > 1 else 0.5 + (x - 0.5) / 2
-                    ax.annotate("", (end, y + 0.75), (x, y + 0.25), arrowprops={"arrowstyle": "->"})
 
 
 def neurons(

@@ -57,11 +57,6 @@ def find_missing(figure: Any, words: Sequence[str] = ()) -> None:
 
 def use_in_every_plot() -> None:
     """Also in those that are drawn with matplotlib directly."""
-    from matplotlib import pyplot
-
-    # A notebook's backend makes its settings at the first figure. Inside `canvas` they would be
-    # undone, and the reader's own plots would never appear.
-    pyplot.close(pyplot.figure())
     matplotlib.rcParams["font.family"] = families()
 
 

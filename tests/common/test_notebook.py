@@ -7,8 +7,6 @@ from types import SimpleNamespace
 
 import matplotlib
 import pytest
-from nbclient import NotebookClient
-from nbformat.v4 import new_code_cell, new_notebook
 
 from common import notebook
 from common.app import fonts
@@ -98,15 +96,3 @@ def test_a_block_that_depends_on_a_skipped_one_is_skipped(capsys):
 def test_other_errors_are_not_hidden(error):
     with pytest.raises(error), needs_download():
         raise error
-
-
-def test_a_readers_own_plot_appears_after_one_of_ours(environment):
-    sources = [
-        "from common import notebook, plot\nnotebook.fonts.search_for = bool\nnotebook.start()",
-        "plot.bars({'a': 1}, 'Ours', 'x')",
-        "from matplotlib import pyplot\npyplot.plot([1, 2]);",
-    ]
-    cells = new_notebook(cells=[new_code_cell(source) for source in sources])
-    inline = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
-    NotebookClient(cells, timeout=600).execute(env=environment | inline)
-    assert [len(cell.outputs) for cell in cells.cells] == [0, 1, 1]

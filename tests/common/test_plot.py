@@ -3,6 +3,8 @@ import itertools
 import numpy as np
 import pytest
 from matplotlib import pyplot
+from nbclient import NotebookClient
+from nbformat.v4 import new_code_cell, new_notebook
 
 from common import plot
 from common.app import fonts
@@ -71,3 +73,15 @@ def test_a_font_that_was_just_installed_is_used(kind, monkeypatch, capsys):
     label = (pyplot.gca().texts if kind == "map" else pyplot.gca().get_yticklabels())[0]
     assert name in label.get_fontfamily() and not capsys.readouterr().out
     fonts._add_new_fonts.cache_clear()
+
+
+def test_a_readers_own_plot_appears_after_one_of_ours(environment):
+    sources = [
+        "from common import plot",
+        "plot.bars({'a': 1}, 'Ours', 'x')",
+        "from matplotlib import pyplot\npyplot.plot([1, 2]);",
+    ]
+    cells = new_notebook(cells=[new_code_cell(source) for source in sources])
+    inline = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
+    NotebookClient(cells, timeout=600).execute(env=environment | inline)
+    assert [len(cell.outputs) for cell in cells.cells] == [0, 1, 1]
