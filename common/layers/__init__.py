@@ -2,14 +2,14 @@
 
 from common.layers.activations import Relu, Sigmoid, Softmax, Tanh
 from common.layers.base import Layer, evaluating
-from common.layers.dropout import Dropout
+from common.layers.dropout import Dropout, WordDropout
 from common.layers.embedding import Embedding
 from common.layers.fast.affine_softmax import AffineSoftmaxWithLoss
 from common.layers.fast.block_negative_sampling import BlockNegativeSamplingLoss
 from common.layers.fast.embedding import FastEmbedding
 from common.layers.fast.sampled_softmax import SampledSoftmaxLoss
 from common.layers.flatten import Flatten
-from common.layers.gate import GatedRelu
+from common.layers.gate import GatedRelu, GatedSilu
 from common.layers.losses import SigmoidWithLoss, SoftmaxWithLoss
 from common.layers.matmul import Affine, MatMul
 from common.layers.negative_sampling import NegativeSamplingLoss
@@ -26,6 +26,7 @@ __all__ = [
     "FastEmbedding",
     "Flatten",
     "GatedRelu",
+    "GatedSilu",
     "Layer",
     "LayerNorm",
     "MatMul",
@@ -40,5 +41,6 @@ __all__ = [
     "Softmax",
     "SoftmaxWithLoss",
     "Tanh",
+    "WordDropout",
     "evaluating",
 ]

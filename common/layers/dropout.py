@@ -30,15 +30,28 @@ class Dropout(Layer):
         self.rng = as_generator(rng)
         self.training = True
 
+    def mask_shape(self, x: Array) -> tuple[int, ...]:
+        return x.shape
+
     @checked
     def forward(self, x: Any) -> Array:
         x, p = as_floats(x), self.dropout_ratio
         self.mask: Any = 1
         if self.training:
-            kept = self.rng.random(x.shape) > p
+            kept = self.rng.random(self.mask_shape(x)) > p
             self.mask = kept * x.dtype.type(1 / (1 - p))
         return x * self.mask
 
     @checked
     def backward(self, dout: Any) -> Array:
         return dout * self.mask
+
+
+class WordDropout(Dropout):
+    """Dropout of whole vectors: one draw decides for all of the last axis, a word's D numbers.
+
+    The network must then predict from the other words, much as an n-gram backs off.
+    """
+
+    def mask_shape(self, x: Array) -> tuple[int, ...]:
+        return (*x.shape[:-1], 1)

@@ -1,4 +1,4 @@
-"""An activation that multiplies (Dauphin et al., 2017)."""
+"""Activations that multiply (Dauphin et al., 2017)."""
 
 from typing import Any
 
@@ -19,10 +19,7 @@ class GatedRelu(Layer):
 
     @checked
     def forward(self, x: Any) -> Array:
-        x = as_floats(x)
-        if x.ndim == 0 or x.shape[-1] % 2:
-            raise NextwordError(f"GatedRelu halves the last axis, which must be even: {x.shape}")
-        a, self.b = np.split(x, 2, axis=-1)
+        a, self.b = _halves(as_floats(x))
         self.gate = relu(a)
         return self.gate * self.b
 
@@ -30,3 +27,26 @@ class GatedRelu(Layer):
     def backward(self, dout: Any) -> Array:
         """da = dout * b where a > 0, and db = dout * relu(a)."""
         return np.concatenate([dout * self.b * (self.gate > 0), dout * self.gate], axis=-1)
+
+
+class GatedSilu(Layer):
+    """y = a * sigmoid(a) * b: GatedRelu with a smooth gate, also called SwiGLU (Shazeer, 2020)."""
+
+    @checked
+    def forward(self, x: Any) -> Array:
+        a, self.b = _halves(as_floats(x))
+        self.s = 0.5 + 0.5 * np.tanh(0.5 * a)  # sigmoid(a)
+        self.gate = a * self.s
+        return self.gate * self.b
+
+    @checked
+    def backward(self, dout: Any) -> Array:
+        """By the product rule, the gate's derivative is s + a * s * (1 - s)."""
+        da = dout * self.b * (self.s + self.gate * (1 - self.s))
+        return np.concatenate([da, dout * self.gate], axis=-1)
+
+
+def _halves(x: Array) -> list[Array]:
+    if x.ndim == 0 or x.shape[-1] % 2:
+        raise NextwordError(f"a gate halves the last axis, which must be even: {x.shape}")
+    return np.split(x, 2, axis=-1)

@@ -190,6 +190,7 @@ def test_predict_leaves_out_dropout_and_any_loss():
         (L.Sigmoid(), [0, np.log(3)], [0.5, 0.75]),
         (L.Softmax(), [0, np.log(3)], [0.25, 0.75]),
         (L.Relu(), [-2, 3], [0, 3]),
+        (L.GatedSilu(), [0, np.log(3), 5, -4], [0, -3 * np.log(3)]),
         (L.GatedRelu(), [-2, 3, 5, -7], [0, -21]),
         (L.Flatten(), [[1, 2], [3, 4]], [1, 2, 3, 4]),
         (L.Shortcut(L.Relu()), [-2, 3], [0, 3, -2, 3]),
@@ -202,3 +203,12 @@ def test_forward_by_hand(layer, x, y):
 def test_each_example_draws_sample_size_negatives():
     layer = L.NegativeSamplingLoss(np.zeros((4, 2)), [1, 1, 1, 1], 3)
     close(layer.forward(np.ones((2, 2)), [0, 1]), (1 + 3) * np.log(2))
+
+
+def test_word_dropout_drops_whole_vectors():
+    layer, x = L.WordDropout(0.2, rng=0), np.ones((100, 50, 3))
+    y = layer.forward(x)
+    assert set(map(tuple, y.reshape(-1, 3))) == {(0, 0, 0), (1.25, 1.25, 1.25)}
+    assert 0.18 < np.mean(y == 0) < 0.22 and (layer.backward(x) == y).all()
+    with L.evaluating(layer):
+        assert (layer.forward(x) == x).all()
