@@ -8,6 +8,7 @@ except ImportError:  # the user has a `common` of their own
     runpy.run_path(f"{__path__[0]}/../common/app/name_clash.py", run_name="__main__")
 
 from ch_nnlm.inside.explanation import Explanation
+from ch_nnlm.models.cache import Cache
 from ch_nnlm.models.fading_nnlm import FadingNNLM
 from ch_nnlm.models.feed_forward import FeedForward
 from ch_nnlm.models.mixture import Mixture
@@ -28,6 +29,7 @@ from ch_nnlm.pipeline.unseen import unseen_fractions
 
 __all__ = [
     "AddK",
+    "Cache",
     "Comparison",
     "Evaluation",
     "Explanation",

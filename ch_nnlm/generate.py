@@ -25,7 +25,7 @@ def main(argv: list[str] | None = None) -> None:
 
     with network_from(args) as build:
         run, prompt = load_run(args.run, build), args.prompt or " ".join(args.start)
-        model = run[args.model] if args.model else run.model
+        model = run.predictor(args.model)
         options = cli.given(args, ["temperature", "top_k", "max_tokens"])
         cli.note_unknown(run.vocab, prompt)
         if not model.predict(prompt):

@@ -13,7 +13,7 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_run_arguments()
     parser.add_argument("text", nargs="*", help="the start of a sentence")
     parser.add_argument("--top", type=int, default=10, metavar="N", help="(default: 10)")
-    parser.add_argument("--why", action="store_true", help="show what led to the first of them")
+    parser.add_argument("--why", action="store_true", help="ask the network alone, and show why")
     parser.add_argument("--word", help="as --why, but for this word")
     add_figure_flag(parser)
     add_network_flag(parser)
@@ -21,13 +21,15 @@ def main(argv: list[str] | None = None) -> None:
 
     with network_from(args) as build:
         run, text = load_run(args.run, build), " ".join(args.text)
-        words = (run[args.model] if args.model else run.model).predict(text, args.top)
+        explain = args.why or args.word is not None or args.figure
+        model = run.model if explain and not args.model else run.predictor(args.model)
+        words = model.predict(text, args.top)
         cli.note_unknown(run.vocab, text)
         if words:
             print(format_table(["next", "probability"], [(word, f"{p:.4f}") for word, p in words]))
         else:
             print("This context was never seen, so plain counts give every word zero.")
-        if args.why or args.word is not None or args.figure:
+        if explain:
             why = Explanation(run, text, args.word, model=args.model)
             print(f"\n{why}")
             save_figure(why.plot, args, "why")

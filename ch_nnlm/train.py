@@ -39,7 +39,10 @@ def main(argv: list[str] | None = None) -> None:
     )
     vectors = open_vectors(args.init_vectors) if args.init_vectors else None
     width = {"embed_size": vectors.table.shape[1]} if vectors else {}
-    changes = PRESETS[args.preset or "default"] | width | cli.given(args, Settings)
+    preset = PRESETS[args.preset or "default"]
+    if args.resume:  # what the preset leaves open is settled already
+        preset = {name: value for name, value in preset.items() if value is not None}
+    changes = preset | width | cli.given(args, Settings)
     settings = dataclasses.replace(settings, **changes)
     again = [*network_flag(args), *(["--init-vectors", args.init_vectors] if vectors else [])]
     with (

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ch_nnlm.inside.hidden_layer import find_hidden_layer
 from ch_nnlm.inside.importance import STAND_INS, context_of, importances, without_padding
 from ch_nnlm.inside.neighbours import SHOWN, Neighbour, nearest_contexts
+from ch_nnlm.models.hidden_layer import find_hidden_layer
 from ch_nnlm.models.neural_model import NeuralModel
 from ch_nnlm.ngrams.smoothing import Evidence, KneserNey
 from ch_nnlm.pipeline.run import Run
@@ -161,8 +161,8 @@ class Explanation:
             first = sorted(near.followers, key=lambda i: (i != word, -near.followers[i]))[:3]
             after = ", ".join(f"{visible(words[i])} ×{near.followers[i]:,}" for i in first)
             after += ", …" * (len(near.followers) > 3)
-            rows.append((context, after, f"{near.followers.total():,}", f"{near.cosine:.2f}"))
-            bars.append((context, near.cosine, f"{near.cosine:.2f} → {after}", word in first))
+            rows.append((context, after, f"{near.followers.total():,}", f"{near.cosine:.3f}"))
+            bars.append((context, near.cosine, f"{near.cosine:.3f} → {after}", word in first))
         table = format_table(["context", "followed by", "times", "cosine"], rows, left=2)
         axis = f"cosine in the last hidden layer → what followed (orange if {self._quoted} did)"
         return Section(title, "", table, axis, bars)

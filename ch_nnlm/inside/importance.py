@@ -9,9 +9,11 @@ from itertools import dropwhile
 
 import numpy as np
 
+from ch_nnlm.models.cache import Cache
 from ch_nnlm.models.mixture import Mixture
 from ch_nnlm.models.neural_model import NeuralModel
 from ch_nnlm.ngrams.smoothing import NGram
+from common.errors import NextwordError
 from common.functions import softmax
 from common.language_model import LanguageModel
 from common.numeric.arrays import Array
@@ -19,6 +21,7 @@ from common.text import BOS, EOS
 from common.text.windows import last_context
 
 STAND_INS = 50
+MOST_WITH_CACHE = 100  # a cache reads the whole text again for each replacement
 
 
 @dataclass
@@ -52,7 +55,12 @@ def importances(model: LanguageModel, history: Array, word: int) -> list[Importa
 def tokens_read(model: LanguageModel, history: Array) -> int:
     """How many of the last tokens can change the model's answer."""
     if isinstance(model, Mixture):
-        return max(tokens_read(model.first, history), tokens_read(model.second, history))
+        return max(tokens_read(part, history) for part in model.models)
+    if isinstance(model, Cache) and len(history) > MOST_WITH_CACHE:
+        raise NextwordError(
+            f"a model with a cache is explained for up to {MOST_WITH_CACHE} tokens, and this text "
+            f"has {len(history):,}. Shorten it, or use `model='nnlm'` or `model='nnlm_ngram'`"
+        )
     if isinstance(model, NeuralModel):
         context = context_of(model, history)
     elif isinstance(model, NGram):
@@ -74,8 +82,7 @@ def context_of(model: NeuralModel, history: Array) -> list[int]:
 def _probabilities(model: LanguageModel, histories: Array, word: int) -> Array:
     """P(word | history) for each row. The last line is the definition; the others are quicker."""
     if isinstance(model, Mixture):
-        p, q = (_probabilities(part, histories, word) for part in (model.first, model.second))
-        return model.weight * p + (1 - model.weight) * q
+        return model.weights @ [_probabilities(part, histories, word) for part in model.models]
     if isinstance(model, NeuralModel):
         return softmax(model.scores([context_of(model, row) for row in histories]))[:, word]
     return np.array([model.next_probs(row)[word] for row in histories])

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ch_nnlm.inside.hidden_layer import Hidden
+from ch_nnlm.models.hidden_layer import Hidden
 from common.numeric.arrays import Array
 from common.text import Windows
 

@@ -1,7 +1,8 @@
-"""The strongest feed-forward model here. It sees far back, without any recurrence."""
+"""The strongest feed-forward model here. It sees far back, without recurrence or attention."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,23 +13,33 @@ from common.errors import require_counts
 from common.layers import (
     Affine,
     Dropout,
-    Embedding,
+    FastEmbedding,
     GatedRelu,
+    LayerNorm,
     MatMul,
+    Residual,
     SampledSoftmaxLoss,
     Sequential,
+    Shortcut,
+    WordDropout,
 )
 from common.numeric.arrays import Array, rows
 from common.numeric.randomness import Seed, as_generator, random_weight
 
 RECENT = 3  # words that keep their own place
 FADES = 0.7, 0.9, 0.98  # about a phrase, a sentence and a paragraph
+BLOCK_UNITS = 256
 
 
 class FadingNNLM(FeedForward):
-    """The last words and three exponentially weighted sums of the context, through a gated layer.
+    """The `recent` last words and exponentially weighted sums of the context, through a gated
+    layer and then residual `blocks`. The output weights are the embedding table.
 
-    The output weights are the embedding table. `dropout`, `samples` and `counts` are as in `NNLM`.
+    direct:        the gated layer's input also goes round it, on a linear path.
+    dropout:       of each gated layer's output; `input_dropout`, if given, is of the first's input.
+    word_dropout:  the fraction of the context's words that are dropped whole.
+    penalty:       this times the mean square of the last hidden vector is added to the loss.
+    samples, counts: as in `NNLM`. With `sparse`, a step then moves only the rows that it used.
     """
 
     reads_passages = True
@@ -40,39 +51,69 @@ class FadingNNLM(FeedForward):
         embed_size: int,
         hidden_size: int,
         *,
+        recent: int = RECENT,
+        fades: Sequence[float] = FADES,
+        gate: type = GatedRelu,
+        direct: bool = False,
+        blocks: int = 0,
         dropout: float = 0.0,
+        input_dropout: float | None = None,
+        word_dropout: float = 0.0,
+        penalty: float = 0.0,
         samples: int = 0,
         counts: Any = None,
+        sparse: bool = True,
         rng: Seed = None,
         dtype: Any = np.float32,
     ) -> None:
         V, T, D, H = vocab_size, context_size, embed_size, hidden_size
-        require_counts(vocab_size=V, context_size=T, embed_size=D, hidden_size=H)
-        rng = as_generator(rng)
-        K = min(RECENT, T) + len(FADES)
+        require_counts(vocab_size=V, context_size=T, embed_size=D, hidden_size=H, recent=recent)
+        K, rng = min(recent, T) + len(fades), as_generator(rng)
+
+        def gated(inputs: int, units: int) -> list[Any]:
+            """(N, inputs) -> (N, units)"""
+            W, b = random_weight(rng, (inputs, 2 * units), dtype), np.zeros(2 * units, dtype)
+            return [Affine(W, b), gate(), Dropout(dropout, rng=rng)]
+
+        def block() -> Residual:
+            """(N, D) -> (N, D). Its last matrix starts small, so at first it changes little."""
+            norm = LayerNorm(np.ones(D, dtype), np.zeros(D, dtype))
+            back = MatMul(0.3 * random_weight(rng, (BLOCK_UNITS, D), dtype))
+            return Residual(norm, Dropout(dropout, rng=rng), *gated(D, BLOCK_UNITS), back)
+
         C = random_weight(rng, (V, D), dtype, scale=0.1)
+        first, W_down = gated(K * D, H), random_weight(rng, (H, D), dtype)
+        if direct:  # the linear path starts at zero
+            first, W_down = [Shortcut(*first)], np.vstack([W_down, np.zeros((K * D, D), dtype)])
+
         body = Sequential(
-            Embedding(C, sparse=samples > 0),  # (N, T, D)
-            FadingSums(T, RECENT, FADES),  # (N, K * D)
+            FastEmbedding(C, sparse=sparse and samples > 0),  # (N, T) -> (N, T, D)
+            *([WordDropout(word_dropout, rng=rng)] if word_dropout else []),
+            FadingSums(T, recent, fades),  # -> (N, K * D)
             AddSums(
-                np.full((len(FADES), D), 0.1, dtype),
-                Dropout(dropout, rng=rng),
-                Affine(random_weight(rng, (K * D, 2 * H), dtype), np.zeros(2 * H, dtype)),
-                GatedRelu(),  # (N, H)
-                Dropout(dropout, rng=rng),
-                MatMul(random_weight(rng, (H, D), dtype)),  # (N, D)
+                np.full((len(fades), D), 0.1, dtype),
+                Dropout(dropout if input_dropout is None else input_dropout, rng=rng),
+                *first,  # -> (N, H); if direct, (N, H + K * D)
+                MatMul(W_down),  # -> (N, D)
             ),
+            *[block() for _ in range(blocks)],  # -> h, (N, D)
         )
-        super().__init__(T, body, output_layer(C, counts, samples, rng))
+        super().__init__(T, body, output_layer(C, counts, samples, rng, sparse))  # h @ C.T + b
+        self.penalty = penalty
 
     def features(self, contexts: Any) -> Array:
         """Contexts may also be passages, (N, T + L - 1), with targets (N, L)."""
         return self.body.forward(contexts)
 
     def forward(self, contexts: Any, targets: Any) -> float:
-        h, t = self.features(contexts), np.asarray(targets)
-        if t.ndim < 2:
-            return self.loss_layer.forward(h, t)
-        sampled = isinstance(self.loss_layer, SampledSoftmaxLoss)
-        options = {"passage_length": t.shape[1]} if sampled else {}
-        return self.loss_layer.forward(rows(h), t.ravel(), **options)
+        h, t, options = self.features(contexts), np.asarray(targets), {}
+        if t.ndim == 2:
+            sampled = isinstance(self.loss_layer, SampledSoftmaxLoss)
+            options = {"passage_length": t.shape[1]} if sampled else {}
+            h, t = rows(h), t.ravel()
+        self.h = h
+        return self.loss_layer.forward(h, t, **options) + self.penalty * float(np.mean(h**2))
+
+    def backward(self, dout: float = 1) -> None:
+        from_penalty = dout * self.penalty * 2 * self.h / self.h.size
+        self.body.backward(self.loss_layer.backward(dout) + from_penalty)

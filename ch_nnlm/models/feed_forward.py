@@ -46,7 +46,9 @@ class FeedForward(Layer):
         self.body.backward(self.loss_layer.backward(dout))
 
 
-def output_layer(W: Array, counts: Any, samples: int, rng: np.random.Generator) -> Any:
+def output_layer(
+    W: Array, counts: Any, samples: int, rng: np.random.Generator, sparse: bool = True
+) -> Any:
     """The loss for output weights W (V, H): sampled if `samples` is set, otherwise exact.
 
     Given word counts, the bias starts at the log unigram, so training starts from that model.
@@ -61,4 +63,4 @@ def output_layer(W: Array, counts: Any, samples: int, rng: np.random.Generator) 
         return AffineSoftmaxWithLoss(W.T, b)
     if counts is None:
         raise NextwordError("sampled softmax draws words by their frequency: pass counts= too")
-    return SampledSoftmaxLoss(W, b, counts, samples, sparse=True, rng=rng)
+    return SampledSoftmaxLoss(W, b, counts, samples, sparse=sparse, rng=rng)

@@ -79,7 +79,7 @@ class Comparison:
         if _differ(self._text):
             yield "test text", [f"text {number}" for number in self._text.values()]
         yield "test bits per character", [_cell(r.bits_per_char, r.model, 3) for r in runs]
-        yield "  mixed with the n-gram", [_cell(r.bits_per_char, "mixture", 3) for r in runs]
+        yield "  of the mixture", [_cell(r.bits_per_char, "mixture", 3) for r in runs]
         yield "test perplexity", list(map(self._perplexity, self.results))
 
     def _perplexity(self, name: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ch_nnlm.models.cache import Cache
 from ch_nnlm.models.mixture import Mixture
 from ch_nnlm.ngrams.smoothing import FALLBACK_DISCOUNTS, KneserNey
 from ch_nnlm.pipeline.run import Run
@@ -17,6 +18,8 @@ from common.text import UNK, Corpus
 from common.text.spelling import count_characters, spelling_bits
 from common.text.splitting import sentence_keys
 from common.text.tokenizer import normalize
+
+LABELS = {"nnlm": "NNLM", "cache": "NNLM + cache", "nnlm_ngram": "NNLM + n-gram"}
 
 
 class Evaluation:
@@ -31,10 +34,10 @@ class Evaluation:
         self.log_probs: dict[str, Array] = {}
         for name in run.names:
             model = run[name]
-            if isinstance(model, Mixture):  # its two parts are scored already
-                self.log_probs[name] = model.mix(
-                    self.log_probs["nnlm"], self.log_probs[run.ngram_name]
-                )
+            if isinstance(model, Mixture):  # its parts are scored already
+                self.log_probs[name] = model.mix([self.log_probs[n] for n in run.mixtures[name]])
+            elif isinstance(model, Cache):
+                self.log_probs[name] = model.improve(self.log_probs["nnlm"], ids)
             else:
                 self.log_probs[name] = model.log_probs(ids)
         self.perplexities = {name: perplexity(logs) for name, logs in self.log_probs.items()}
@@ -51,7 +54,7 @@ class Evaluation:
         if name == self.run.ngram_name:
             kinds = {"kneser_ney": "Kneser-Ney", "counts": "plain", "add_k": "add-k"}
             return f"{kinds.get(name, name)} {self.run.ngram['order']}-gram"
-        return "NNLM" if name == "nnlm" else name
+        return LABELS.get(name, name)
 
     def table(self) -> str:
         """The perplexities, and what one should know to compare them."""
@@ -66,8 +69,12 @@ class Evaluation:
                     f"The {self.label(name)} gives zero to {zeros:,} of {len(logs):,} tokens."
                 )
         if "mixture" in run.names:
+            parts = (f"{w:.0%} {self.label(name)}" for name, w in run.mixtures["mixture"].items())
+            lines.append(f"The mixture is {' and '.join(parts)}, as fitted on validation text.")
+        if run.cache and run.settings:
             lines.append(
-                f"The mixture is {run.mixture_weight:.0%} NNLM, as fitted on validation text."
+                f"The cache reads this very text's past: the {run.settings.cache:,} tokens before "
+                "each one. Rows without it do not."
             )
         if "mixture" in run.names and run.settings and run.settings.cross_sentences:
             lines.append("The NNLM's context crosses sentence ends; the n-gram's does not.")
@@ -147,6 +154,7 @@ class Evaluation:
             "test_perplexity": self.perplexities,
             "test_bits_per_char": self.bits_per_char or self._bits_per_char(corpus.test_text),
             "mixture_weight": run.mixture_weight,
+            "cache": run.cache,
             "test_text": _about_text(corpus.test_text),
             # With these, a validation loss can be turned into bits per character.
             "valid_text": _about_text(corpus.valid_text)

@@ -10,7 +10,8 @@ from ch_nnlm.models.fading_nnlm import FadingNNLM
 from ch_nnlm.models.feed_forward import FeedForward
 from ch_nnlm.models.nnlm import NNLM
 from ch_nnlm.pipeline.memory import require_network_fits
-from ch_nnlm.pipeline.settings import Settings
+from ch_nnlm.pipeline.settings import DEEP_ONLY, Settings, fades_of
+from common.layers import GatedSilu
 from common.numeric.randomness import global_seed
 
 
@@ -24,9 +25,13 @@ def build(vocab_size: int, settings: Settings, counts: Any = None) -> FeedForwar
         "counts": counts,
         "rng": settings.seed,
     }
-    if settings.network == "fading":
-        return FadingNNLM(*sizes, **options)
-    return NNLM(*sizes, direct=settings.direct, tied=settings.tied, **options)
+    if settings.network == "plain":
+        return NNLM(*sizes, direct=settings.direct, tied=settings.tied, **options)
+    if settings.network == "deep":
+        options |= {name: x for name in DEEP_ONLY if (x := getattr(settings, name)) is not None}
+        # Adam on the whole table learns rare words better, but its time grows with the table.
+        options |= {"fades": fades_of(settings), "gate": GatedSilu, "sparse": vocab_size > 50_000}
+    return FadingNNLM(*sizes, direct=settings.direct, **options)
 
 
 def as_network(network: Any, vocab_size: int, settings: Settings, counts: Any = None) -> Any:

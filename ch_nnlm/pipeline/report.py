@@ -27,6 +27,8 @@ def describe_job(network: Any, settings: Settings, built_in: bool) -> str:
         size = (
             f"{settings.network}; {size} x {settings.embed_size} -> {settings.hidden_size} hidden"
         )
+        if settings.blocks:
+            size += f" -> {settings.blocks} residual block{'s' * (settings.blocks > 1)}"
         training += f", {settings.softmax} softmax, dropout {settings.dropout}"
     else:
         size = f"{design_of(network)}; {size}"
@@ -40,11 +42,19 @@ def describe_results(test: Evaluation, trainer: Trainer, corpus: Corpus) -> str:
         f"Kept epoch {kept + 1}, with validation perplexity {math.exp(losses[kept]):.2f}.",
         f"On {len(corpus.test):,} test tokens (lower is better):\n{test.table()}",
     ]
+    if test.perplexities["nnlm"] > test.perplexities.get(run.ngram_name, math.inf):
+        sections.append(f"Counting beats the network on this text.{_advice(run.settings)}")
     if vectors := _word_vectors(trainer, corpus):
         sections.append(f"Nearest words:\n{format_neighbours(vectors, vectors.sample_words())}")
     seed = corpus.options["seed"]
     samples = sample_sentences(run, run.model, 3, seed, temperature=0.8, max_tokens=30)
     return "\n\n".join([*sections, f"Generated:\n{samples}"])
+
+
+def _advice(settings: Settings | None) -> str:
+    if settings and settings.network == "deep":
+        return " More `epochs` may help."
+    return " Try the deeper network of `preset='best'`."
 
 
 def finish_run(out: PathLike, test: Evaluation, trainer: Trainer, corpus: Corpus) -> None:

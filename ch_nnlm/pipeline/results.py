@@ -66,7 +66,7 @@ def _result(metrics: dict[str, Any]) -> Result:
         {model: _number(value) for model, value in metrics.get(key, {}).items()}
         for key in ("test_perplexity", "test_bits_per_char")
     )
-    (ngram,) = perplexity.keys() - {"unigram", "nnlm", "mixture"}
+    (ngram,) = perplexity.keys() - {"unigram", "nnlm", "cache", "nnlm_ngram", "mixture"}
     losses = [_number(loss) for loss in metrics.get("history", {}).get("valid_loss", [])]
     valid = metrics.get("valid_text", {})
     curve = [

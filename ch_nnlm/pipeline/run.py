@@ -1,5 +1,6 @@
 """A saved run: its vocabulary and its models."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -7,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ch_nnlm.models.cache import Cache
 from ch_nnlm.models.contract import embedding_table
-from ch_nnlm.models.mixture import Mixture
+from ch_nnlm.models.mixture import Mixture, best_weights
 from ch_nnlm.models.neural_model import NeuralModel
 from ch_nnlm.ngrams.smoothing import SMOOTHINGS, AddK, NGram
 from ch_nnlm.pipeline.memory import matrix_weights
@@ -31,7 +33,9 @@ KIND = "a language model"
 
 @dataclass(eq=False)
 class Run:
-    """`run["unigram"]`, `run["kneser_ney"]`, `run["nnlm"]` and `run["mixture"]` are its models.
+    """Its models by name: `run["unigram"]`, `run["kneser_ney"]` and `run["nnlm"]`; then
+    `run["cache"]`, the network with its cache; `run["nnlm_ngram"]`, the network mixed with the
+    n-gram; and `run["mixture"]`, which has every part.
 
     An n-gram model is saved as the training ids and counted again when first asked for: the ids
     are a tenth the size of its tables. Without them, a run has its network alone.
@@ -41,7 +45,8 @@ class Run:
     train_ids: Array | None = field(repr=False)
     ngram: Mapping[str, Any]  # its smoothing, order and other options
     settings: Settings | None = None
-    mixture_weight: float | None = None
+    mixture_weight: float | None = None  # the network's, against the n-gram
+    cache: Mapping[str, Any] | None = None  # its theta and prior; and its weight, likewise
     built: dict[str, LanguageModel] = field(default_factory=dict, repr=False)
 
     @property
@@ -50,9 +55,36 @@ class Run:
 
     @property
     def names(self) -> list[str]:
-        neural = [] if self.settings is None else ["nnlm"]
-        mixed = [] if self.mixture_weight is None else ["mixture"]
-        return neural if self.train_ids is None else ["unigram", self.ngram_name, *neural, *mixed]
+        neural = [] if self.settings is None else ["nnlm", "cache"] if self.cache else ["nnlm"]
+        if self.train_ids is None:
+            return neural
+        return ["unigram", self.ngram_name, *neural, *self.mixtures]
+
+    @property
+    def mixtures(self) -> dict[str, dict[str, float]]:
+        """Each mixture's parts, with their weights."""
+        if self.mixture_weight is None:
+            return {}
+        plain = {"nnlm": self.mixture_weight, self.ngram_name: 1 - self.mixture_weight}
+        if not self.cache:
+            return {"mixture": plain}
+        weight = self.cache["weight"]
+        return {"nnlm_ngram": plain, "mixture": {"cache": weight, self.ngram_name: 1 - weight}}
+
+    def fit(self, valid: Array) -> None:
+        """Fit the cache and the mixing weights of a trained network, on validation ids."""
+        model = self.model
+        assert self.settings and isinstance(model, NeuralModel)
+        neural, counted = model.log_probs(valid), self.ngram_model.log_probs(valid)
+        self.mixture_weight = float(best_weights([neural, counted])[0])
+        if self.settings.cache:
+            cache = Cache(model, self.settings.cache).fit(valid)
+            weight = float(best_weights([cache.improve(neural, valid), counted])[0])
+            self.cache = {"theta": cache.theta, "prior": cache.prior, "weight": weight}
+
+    def predictor(self, name: str | None = None) -> LanguageModel:
+        """The model of that name. Without one, the run's own, with its cache if it has one."""
+        return self[name] if name else self["cache"] if self.cache else self.model
 
     @property
     def model(self) -> LanguageModel:
@@ -66,7 +98,7 @@ class Run:
         return model
 
     def __getitem__(self, name: str) -> LanguageModel:
-        if self.train_ids is None and name in ("unigram", self.ngram_name, "mixture"):
+        if self.train_ids is None and name in ("unigram", self.ngram_name, "mixture", "nnlm_ngram"):
             raise NextwordError(
                 f"{name} needs the training text, and the file that was saved with this model, "
                 f"such as model{TRAINING_TEXT}, is not beside it"
@@ -77,11 +109,14 @@ class Run:
         return self.built[name]
 
     def _build(self, name: str) -> LanguageModel:
+        if name == "cache":
+            assert self.settings and self.cache and isinstance(self.model, NeuralModel)
+            return Cache(self.model, self.settings.cache, self.cache["theta"], self.cache["prior"])
+        if parts := self.mixtures.get(name):
+            return Mixture(*(self[part] for part in parts), weights=list(parts.values()))
         assert self.train_ids is not None
         if name == "unigram":  # add-one, because a word of the vocabulary may have no count
             return AddK(self.vocab, self.train_ids, order=1)
-        if name == "mixture" and self.mixture_weight is not None:
-            return Mixture(self["nnlm"], self.ngram_model, self.mixture_weight)
         options = dict(self.ngram)
         return SMOOTHINGS[options.pop("smoothing")](self.vocab, self.train_ids, **options)
 
@@ -93,6 +128,7 @@ class Run:
             "ngram": self.ngram,
             "settings": self.settings and asdict(self.settings),
             "mixture_weight": self.mixture_weight,
+            "cache": self.cache,
         }
         text = {}
         if self.train_ids is not None:
@@ -121,8 +157,10 @@ def load_run(path: PathLike, network: Any = None) -> Run:
         vocab = Vocabulary.from_header(header)
         # Build the n-gram on one token, to try its options now and not at first use.
         Run(vocab, np.zeros(1, int), header["ngram"]).ngram_model.log_probs(np.zeros(1, int))
-        run = Run(vocab, None, header["ngram"], mixture_weight=header["mixture_weight"])
+        run = Run(vocab, None, header["ngram"], None, header["mixture_weight"], header.get("cache"))
         require_range("the mixing weight", run.mixture_weight or 0, 0, 1)
+        for name, high in [("theta", math.inf), ("prior", math.inf), ("weight", 1)]:
+            require_range(f"the cache's {name}", run.cache[name] if run.cache else 0, 0, high)
         if header["settings"] is not None:
             run.settings = settings_from(header["settings"], Settings)
             if network is None:

@@ -1,14 +1,14 @@
-"""The main job: count the n-gram, train the network, and mix the two."""
+"""The main job: count the n-gram, train the network, and mix them with a cache."""
 
 from __future__ import annotations
 
 import math
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from ch_nnlm.models.contract import require_learning
-from ch_nnlm.models.mixture import Mixture
 from ch_nnlm.models.neural_model import NeuralModel
 from ch_nnlm.pipeline.batches import TrainingBatches
 from ch_nnlm.pipeline.decay import DecayingAdam
@@ -19,8 +19,9 @@ from ch_nnlm.pipeline.run import Run
 from ch_nnlm.pipeline.sample_outputs import require_same_outputs, sample_outputs
 from ch_nnlm.pipeline.settings import Settings
 from common.app.files import PathLike
-from common.app.resume import Job, saved_notes
+from common.app.resume import Job, find_unfinished, saved_choices, saved_notes
 from common.app.run_folder import MODEL
+from common.app.settings import fill_in
 from common.errors import NextwordError, require_instance
 from common.text import Corpus
 from common.trainer import Trainer, linear_decay
@@ -42,7 +43,7 @@ def train_nnlm(
     workers: int = 1,
     verbose: bool = True,
 ) -> tuple[Run, Trainer]:
-    """Train on `corpus.train`; choose the epoch and the mixing weight on `corpus.valid`.
+    """Train on `corpus.train`; fit the epoch, cache and mixing weights on `corpus.valid`.
 
     `network` is one of your own, or a function `build(vocab_size, settings)` that makes it.
     `optimizer` takes the place of Adam with the settings' `lr` and `weight_decay`.
@@ -55,9 +56,15 @@ def train_nnlm(
     require_instance(settings or Settings(), Settings)
     if len(corpus.valid) == 0:
         raise NextwordError("training needs validation text: load the corpus without split=False")
-    if settings is None and init_vectors is not None:
-        settings = Settings(embed_size=init_vectors.table.shape[1])
-    settings = suited_to(corpus, settings or Settings())
+    if init_vectors is not None:
+        width = init_vectors.table.shape[1]
+        settings = fill_in(settings or Settings(embed_size=width), embed_size=width)
+    settings = settings or Settings()
+    if resume:  # its blanks are as they were filled then, though the rules may have changed
+        _, saved = saved_choices(find_unfinished(out, UNFINISHED), UNFINISHED, Settings)
+        if saved.network == settings.network:
+            settings = fill_in(settings, **asdict(saved))
+    settings = suited_to(corpus, settings)
     assert settings.epochs and settings.batch_size and settings.weight_decay is not None
 
     network = as_network(network, len(corpus.vocab), settings, corpus.counts)
@@ -68,7 +75,7 @@ def train_nnlm(
     model = NeuralModel(network, corpus.vocab, settings.cross_sentences)
     ngram = {"smoothing": "kneser-ney", "order": settings.order}
     run = Run(corpus.vocab, corpus.train, ngram, settings, built={"nnlm": model})
-    mixture = Mixture(model, run.ngram_model)  # counted now, so that a lack of memory shows early
+    _ = run.ngram_model  # counted now, so that a lack of memory shows early
     optimizer = optimizer or DecayingAdam(settings.lr, settings.weight_decay)
     trainer = Trainer(network, optimizer, rng=settings.seed, verbose=verbose)
     job = Job(UNFINISHED, corpus, settings, trainer, lambda: {"outputs": sample_outputs(model)})
@@ -108,7 +115,7 @@ def train_nnlm(
         )
         if not _has_learned(trainer, corpus):
             raise Diverged("the model was worse than a uniform guess at the end", trainer.epoch)
-        run.mixture_weight = mixture.fit(corpus.valid).weight
+        run.fit(corpus.valid)
         if folder:
             run.save(folder / MODEL)
     return run, trainer

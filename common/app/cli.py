@@ -71,7 +71,7 @@ class Parser(argparse.ArgumentParser):
     def add_run_arguments(self, choose_model: bool = True) -> None:
         self.add_argument("run", metavar="RUN", help="a run's folder, or its model.npz")
         if choose_model:
-            about = "such as kneser_ney or mixture (default: nnlm, or a count run's n-gram)"
+            about = "nnlm, kneser_ney, mixture... (default: cache, which is nnlm with its cache)"
             self.add_argument("--model", metavar="NAME", help=about)
 
     def add_seed_flag(self, about: str) -> None:

@@ -21,10 +21,10 @@ def setting(
     return dataclasses.field(default=default, metadata=facts | {"range": (low, high)})
 
 
-def check_settings(settings: Any) -> None:
+def check_settings(settings: Any, may_be_none: Sequence[str] = ()) -> None:
     for field in dataclasses.fields(settings):
         value, facts = getattr(settings, field.name), field.metadata
-        if not facts or (value is None and field.default is None):
+        if not facts or value is None and (field.default is None or field.name in may_be_none):
             continue
         if facts["choices"]:
             require_choice(field.name, value, facts["choices"])

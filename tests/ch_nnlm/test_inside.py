@@ -6,7 +6,7 @@ import pytest
 from matplotlib import pyplot
 
 from ch_nnlm import NNLM, Explanation, Settings, SimpleNNLM, count_ngrams, train_nnlm
-from ch_nnlm.inside.hidden_layer import find_hidden_layer
+from ch_nnlm.models.hidden_layer import find_hidden_layer
 from common import layers as L
 from common.errors import NextwordError
 from common.text import load_corpus
@@ -33,11 +33,11 @@ def run():
     return trained(context_size=3, lr=0.03)
 
 
-@pytest.mark.parametrize("name", ["nnlm", "kneser_ney", "mixture"])
+@pytest.mark.parametrize("name", ["nnlm", "kneser_ney", "nnlm_ngram", "mixture"])
 def test_importance_is_its_definition(run, name):
     text, model = "dog eats so very big cat".split(), run[name]
     why = Explanation(run, " ".join(text), "sleeps", model=name)
-    assert [i.token for i in why.importances] == text[-3 if name == "nnlm" else -4 :]
+    assert [i.token for i in why.importances] == text[{"nnlm": -3, "mixture": 0}.get(name, -4) :]
     for found in why.importances:
         changed = [
             " ".join([*text[: -found.back], other, *text[len(text) - found.back + 1 :]])

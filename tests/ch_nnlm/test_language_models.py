@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from oracles import close
 
-from ch_nnlm import NNLM, FadingNNLM, KneserNey, Mixture, NeuralModel
+from ch_nnlm import NNLM, AddK, Cache, FadingNNLM, Interpolated, KneserNey, Mixture, NeuralModel
 from common.errors import NextwordError
 from common.language_model import LanguageModel
+from common.layers import GatedSilu
 from common.text import BOS, Vocabulary
 
 VOCAB = Vocabulary(["a", "b", "c"])
@@ -28,7 +29,13 @@ class Fixed(LanguageModel):
 def models():
     neural = NeuralModel(NNLM(6, 3, 4, 5, dropout=0.5, samples=2, counts=range(6), rng=0), VOCAB)
     fading = NeuralModel(FadingNNLM(6, 7, 4, 5, dropout=0.5, rng=0), VOCAB, cross_sentences=True)
-    return neural, fading, Mixture(neural, KneserNey(VOCAB, IDS, 3), 0.3)
+    options = {"direct": True, "blocks": 2, "gate": GatedSilu, "word_dropout": 0.5, "rng": 0}
+    deep = NeuralModel(FadingNNLM(6, 7, 4, 5, **options), VOCAB, cross_sentences=True)
+    counted = [kind(VOCAB, IDS, order=3) for kind in (KneserNey, Interpolated, AddK)]
+    caches = Cache(deep, 5, prior=0.1), Cache(neural, theta=0)
+    three = Mixture(deep, caches[0], counted[0], weights=[0.2, 0.3, 0.5])
+    mixtures = Mixture(neural), three, Mixture(three, *caches, *counted).fit(IDS)
+    return neural, fading, deep, *counted, *caches, *mixtures
 
 
 @pytest.mark.parametrize("model", models())
@@ -38,6 +45,22 @@ def test_fast_scoring_equals_the_definition(model):
     assert probs[BOS] == 0 and probs.sum() == pytest.approx(1, abs=1e-6)
     assert len({model.perplexity(IDS) for _ in range(3)}) == 1
     assert model.generate("a", rng=1) == model.generate("a", rng=1)
+
+
+@pytest.mark.parametrize("model", models())
+def test_no_model_sees_the_token_that_it_predicts_or_a_later_one(model, rng):
+    """One that saw the token could give each a high probability, and they would not sum to 1."""
+    ids = rng.integers(2, 6, 300)  # more than a block of the cache
+    whole = model.log_probs(ids)
+    for place in (0, 1, 7, 255, 256, 290):
+        total = 0
+        for token in (0, 2, 3, 4, 5):
+            changed = np.concatenate([ids[:place], [token], rng.integers(2, 6, 299 - place)])
+            log_probs = model.log_probs(changed)
+            close(log_probs[:place], whole[:place], 1e-5)
+            close(np.exp(log_probs[place]), model.next_probs(ids[:place])[token], 1e-5)
+            total += np.exp(log_probs[place])
+        close(total, 1, 1e-5)
 
 
 def test_a_learners_model_gets_everything():
@@ -94,13 +117,17 @@ def test_mistakes():
         *calls,
         lambda: model.probability("a b"),
         lambda: Mixture(model, KneserNey.from_text("x")),
+        lambda: Mixture(),
+        lambda: Mixture(model, model, 0.3),
+        *(lambda w=w: Mixture(model, model, weights=w) for w in ([1], [0.5, 0.6], [2, -1])),
     ]:
         with pytest.raises(NextwordError):
             call()
 
 
-def test_the_mixing_weight_is_the_best_one():
-    mixture = Mixture(Fixed(0, 0, 0, 1, 0, 0), Fixed(0, 0, 0, 0, 1, 0)).fit(
-        np.array([3, 3, 3, 4, 5])
-    )
-    close(mixture.weight, 0.75, 1e-5)
+def test_the_mixing_weights_are_the_best_ones():
+    sure = Mixture(*(Fixed(*np.eye(6)[token]) for token in (2, 3, 4)))
+    close(sure.fit(np.array([3, 3, 3, 4, 2, 2, 5])).weights, [1 / 3, 1 / 2, 1 / 6], 1e-5)
+    # The text is 60% a, and 0.8 w + 0.2 (1 - w) = 0.6 at w = 2/3.
+    overlapping = Mixture(Fixed(0, 0, 0, 0.8, 0.2, 0), Fixed(0, 0, 0, 0.2, 0.8, 0))
+    close(overlapping.fit(np.array([3, 3, 3, 4, 4])).weights, [2 / 3, 1 / 3], 1e-4)

@@ -10,7 +10,7 @@ from ch_nnlm.pipeline.memory import matrix_weights
 from ch_nnlm.pipeline.networks import build
 from common.check import check_model
 from common.errors import NextwordError
-from common.layers import Relu
+from common.layers import GatedSilu, Relu, evaluating
 from common.optimizer import SGD, Adam
 from common.text import Windows
 from common.trainer import Trainer
@@ -75,12 +75,38 @@ def test_a_context_of_the_wrong_length():
             model.forward([[1, 2]], [3])
 
 
+DEEP = {"direct": True, "blocks": 2, "gate": GatedSilu, "word_dropout": 0.2, "penalty": 0.5}
+
+
 @pytest.mark.parametrize("samples", [0, 3])
-def test_fading_model_passes_the_gradient_check(samples, rng):
-    model = FadingNNLM(V, 5, 2, 3, dropout=0.1, samples=samples, counts=range(V), rng=0)
+@pytest.mark.parametrize("options", [{}, DEEP | {"sparse": False}])
+def test_fading_model_passes_the_gradient_check(samples, options, rng):
+    model = FadingNNLM(V, 5, 4, 3, dropout=0.1, samples=samples, counts=range(V), rng=0, **options)
     assert "passes" in str(
         check_model(model, rng.integers(V, size=(2, 7)), rng.integers(V, size=(2, 3)))
     )
+
+
+def test_the_deep_network_is_its_formula(rng):
+    options = DEEP | {"blocks": 1, "recent": 2, "fades": [0.5]}
+    model = FadingNNLM(V, 3, 4, 5, rng=0, dtype=np.float64, **options)
+    for W in distinct(model.params):
+        W[...] = rng.standard_normal(W.shape) / 2
+    C, G, W_1, b_1, W_down, gamma, beta, W_2, b_2, W_back, _, b = model.params
+
+    def gated(z):
+        a, b = np.split(z, 2)
+        return a / (1 + np.exp(-a)) * b
+
+    faded = (0.25 * C[3] + 0.5 * C[4] + C[5]) * 0.75**0.5
+    x = np.concatenate([C[4], C[5], faded])
+    h = gated(x @ W_1 + b_1) @ W_down[:5] + x @ W_down[5:] + G[0] * faded
+    h += gated((gamma * (h - h.mean()) / np.sqrt(h.var() + 1e-5) + beta) @ W_2 + b_2) @ W_back
+    scores = C @ h + b
+    close(model.predict([[3, 4, 5]])[0], scores)
+    with evaluating(model):
+        wanted = np.log(np.exp(scores).sum()) - scores[2] + 0.5 * np.mean(h**2)
+        close(model.forward([[3, 4, 5]], [2]), wanted)
 
 
 def test_passages_cover_the_text_and_equal_its_windows(rng):
@@ -117,10 +143,17 @@ def test_a_homework_optimizer_equals_sgd_in_a_hand_written_loop(tied, samples, r
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"tied": True}, {"direct": True}, {"tied": True, "direct": True}, {"network": "fading"}],
+    [
+        {},
+        {"tied": True},
+        {"direct": True},
+        {"tied": True, "direct": True},
+        {"network": "fading"},
+        {"network": "deep", "direct": True, "blocks": 2, "recent": 2},
+    ],
 )
 def test_weights_are_counted_rightly_without_building(options):
     settings = Settings(context_size=T, embed_size=D, hidden_size=H, **options)
     matrices = [W for W in distinct(build(V, settings).params) if W.ndim == 2]
-    gains = 3 * D * (settings.network == "fading")
+    gains = {"plain": 0, "fading": 3 * D, "deep": D}[settings.network]
     assert matrix_weights(V, settings) + gains == sum(W.size for W in matrices)

@@ -27,7 +27,7 @@ def test_an_unfinished_run_of_format_1_resumes(kind, script, tmp_path):
     history = json.loads((folder / "metrics.json").read_text("utf-8"))["history"]
     # Dropout layers, which only this network has, now draw their numbers in another way.
     close(history["valid_loss"], RECORDED["valid_loss"][kind], 0.01 if kind == "fading" else 1e-4)
-    assert load_run(folder).names == ["unigram", "kneser_ney", "nnlm", "mixture"]
+    assert load_run(folder).names[-1] == "mixture"
 
 
 def test_weights_and_counts_of_format_1():
@@ -55,8 +55,12 @@ def test_both_chapters_of_format_2(finished, script, tmp_path):
             paths[name] = tmp_path / "moved" / f"format2-unfinished-{name}"
             script(f"{chapter}.train", "--resume", "--out", paths[name])
     run = load_run(paths["nnlm"])
-    assert run.names == list(FORMAT_2["nnlm"])
-    for name, perplexity in FORMAT_2["nnlm"].items():
+    recorded = dict(FORMAT_2["nnlm"])
+    if finished:
+        assert run.names == list(recorded)
+    else:  # it ends with a cache too, so its mixture of two has another name
+        recorded["nnlm_ngram"] = recorded.pop("mixture")
+    for name, perplexity in recorded.items():
         close(run[name].perplexity("the buns were eaten"), perplexity, 1e-3)
     close(ch_inference.load_run(paths["word2vec"]).vectors["the"], FORMAT_2["word2vec"], 1e-3)
 
@@ -66,3 +70,11 @@ def test_weights_and_state_of_format_2():
     output = L.AffineSoftmaxWithLoss(np.zeros((2, 3)), np.zeros(3))
     load_weights(DATA / "format2-weights.npz", model := L.Sequential(L.Residual(*norms), output))
     close(model.predict([[1.0, 2]]), FORMAT_2["weights"], 1e-5)
+
+
+@pytest.mark.parametrize("network", ["fading", "deep"])
+def test_the_best_preset_of_each_release(network):
+    run = load_run(DATA / f"format2-{network}.npz")
+    assert run.names == list(FORMAT_2[network])
+    for name, perplexity in FORMAT_2[network].items():
+        close(run[name].perplexity("the buns were eaten\nthe buns were eaten"), perplexity, 1e-3)

@@ -91,7 +91,7 @@ def test_it_trains_resumes_saves_and_mixes(optimizer, corpus, tmp_path, monkeypa
             )
     train(out=tmp_path, resume=True)
     loaded = load_run(tmp_path, network=builder()(len(corpus.vocab), SMALL))
-    assert loaded.names == ["unigram", "kneser_ney", "nnlm", "mixture"]
+    assert loaded.names == ["unigram", "kneser_ney", "nnlm", "cache", "nnlm_ngram", "mixture"]
     for name, logs in Evaluation(loaded, corpus.test).log_probs.items():
         assert (logs == alone[name].log_probs(corpus.test)).all()
 

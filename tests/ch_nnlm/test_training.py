@@ -37,6 +37,7 @@ KINDS = {
         "cross_sentences": True,
         "softmax": "sampled",
     },
+    "deep": {"network": "deep", "direct": True, "cross_sentences": True, "softmax": "sampled"},
 }
 
 
@@ -68,7 +69,8 @@ def test_an_interrupted_run_ends_as_one_left_alone(kind, corpus, tmp_path, monke
     with pytest.raises(NextwordError, match="hidden_size=8`, not 9"):
         train_nnlm(corpus, dataclasses.replace(settings, hidden_size=9), out=tmp_path, resume=True)
 
-    resumed, trainer = train_nnlm(corpus, settings, out=tmp_path, resume=True)
+    blank = dataclasses.replace(settings, epochs=None)  # the saved number holds, not the rule's
+    resumed, trainer = train_nnlm(corpus, blank, out=tmp_path, resume=True)
     assert weights(resumed) == weights(alone) and trainer.history == whole.history
     for name, logs in Evaluation(load_run(tmp_path), corpus.test).log_probs.items():
         assert (logs == Evaluation(alone, corpus.test).log_probs[name]).all()
@@ -123,7 +125,7 @@ def test_presets_train_on_three_sentences(preset, write):
     assert (
         np.isfinite(list(result.perplexities.values())).all() and "fixed at 0.5" in result.table()
     )
-    assert ("crosses sentence ends" in result.table()) == (preset != "default")
+    assert ("crosses sentence ends" in result.table()) == (preset == "bengio")
 
 
 @pytest.mark.parametrize("language", ["en", "ko"])
@@ -234,7 +236,9 @@ def test_the_networks_file_holds_no_text_and_works_alone(write, tmp_path):
     other.save(tmp_path / "handed-in.npz")  # its text file must not pass for this model's
     (tmp_path / "run" / "model.npz").replace(tmp_path / "handed-in.npz")
     alone = load_run(tmp_path / "handed-in.npz")
-    assert alone.names == ["nnlm"] and alone.model.predict("meet") == run.model.predict("meet")
+    assert alone.names == ["nnlm", "cache"] and alone.model.predict("meet") == run.model.predict(
+        "meet"
+    )
     result = Evaluation(alone, corpus.test)
     assert "left out" in result.table() and "-log2" in result.explain()
     assert "[new]" not in sample_sentences(alone, alone.model, 2, 0)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ch_nnlm import NNLM, AddK, Interpolated, KneserNey, Mixture, NeuralModel, NGram
+from ch_nnlm import NNLM, AddK, Cache, Interpolated, KneserNey, Mixture, NeuralModel, NGram
 from common.check import CheckFailed, check_language_model
 from common.check.mistakes import LANGUAGE_MODEL_MISTAKES
 from common.errors import NextwordError
@@ -78,6 +78,7 @@ RIGHT = [
     Bigram,
     neural,
     *(lambda kind=kind: kind(VOCAB, IDS, 3) for kind in (AddK, Interpolated, KneserNey)),
+    lambda: Cache(neural(), 3),
     lambda: Mixture(neural(), NGram(VOCAB, IDS, 1)),
     lambda: bigram(next_probs=lambda s, h: list(s.smooth(np.bincount(h, minlength=V)))),  # a cache
 ]

@@ -1,0 +1,133 @@
+"""The deep network's rules, and a whole run with its cache and mixtures."""
+
+import dataclasses
+import json
+
+import numpy as np
+import pytest
+from oracles import close
+
+from ch_nnlm import PRESETS, Evaluation, Explanation, Settings, load_run, train_nnlm
+from ch_nnlm.pipeline.networks import build
+from ch_nnlm.pipeline.recipe import sentences_are_related, suited_to
+from ch_nnlm.pipeline.report import describe_results
+from common.errors import NextwordError
+from common.layers import WordDropout
+from common.layers.base import walk
+from common.text import load_corpus
+from common.training.design import design_of
+
+BEST = Settings(**PRESETS["best"])
+SMALL = dataclasses.replace(
+    BEST, context_size=200, embed_size=8, hidden_size=8, epochs=2, order=3, cache=50
+)
+NAMES = ["unigram", "kneser_ney", "nnlm", "cache", "nnlm_ngram", "mixture"]
+
+
+def stories(count=300):
+    """Each tells five sentences of one hero, so a name that has come will come again."""
+    rng = np.random.default_rng(0)
+    verbs = ["ran home", "sat down", "was glad", "ate rice"]
+    heroes = rng.integers(60, size=count).repeat(5)
+    return [f"then old h{hero} {rng.choice(verbs)}" for hero in heroes]
+
+
+@pytest.fixture(scope="module")
+def corpus():
+    return load_corpus(stories(), split="in-order")
+
+
+@pytest.fixture(scope="module")
+def trained(corpus):
+    return train_nnlm(corpus, dataclasses.replace(SMALL, context_size=3), verbose=False)
+
+
+def test_context_crosses_sentences_only_if_they_are_related(corpus, rng):
+    shuffled = load_corpus(list(rng.permutation(stories())))
+    related, unrelated = suited_to(corpus, BEST), suited_to(shuffled, BEST)
+    assert (related.cross_sentences, related.context_size) == (True, 200)
+    assert (unrelated.cross_sentences, unrelated.context_size) == (False, 16)
+    assert not any(sentences_are_related(np.array(ids)) for ids in ([2], [5, 2], [5, 6, 7, 8]))
+    assert suited_to(shuffled, dataclasses.replace(BEST, cross_sentences=True)).context_size == 200
+
+
+def test_regularisation_follows_the_epochs_and_the_text(corpus):
+    long, short = (suited_to(corpus, dataclasses.replace(BEST, epochs=n)) for n in (20, 2))
+    large = suited_to(dataclasses.replace(corpus, train=np.tile(corpus.train, 200)), BEST)
+    for name in ("dropout", "input_dropout", "word_dropout"):
+        assert getattr(long, name) > 3 * max(getattr(short, name), getattr(large, name))
+    assert short.lr > long.lr and short.hidden_size < long.hidden_size
+    assert large.epochs < suited_to(corpus, BEST).epochs
+    assert suited_to(corpus, long) == long
+
+
+def test_characters_have_rules_of_their_own(corpus):
+    chars = load_corpus(stories(1000), tokens="char")
+    by_word, by_char = suited_to(corpus, BEST), suited_to(chars, BEST)
+    assert by_char.recent > by_word.recent and by_char.word_dropout == 0 < by_word.word_dropout
+    plain_word, plain_char = suited_to(corpus, Settings()), suited_to(chars, Settings())
+    assert plain_char.weight_decay < plain_word.weight_decay / 3
+
+
+def test_each_setting_reaches_the_network(corpus):
+    settings = dataclasses.replace(SMALL, blocks=2, word_dropout=0.3, penalty=0.5, recent=2)
+    network = build(9, suited_to(corpus, settings), np.ones(9))
+    block = "Residual(LayerNorm(eps=1e-05), Affine, GatedSilu, MatMul)"
+    assert f"{block}, {block}, Affine" in design_of(network) and "Shortcut" in design_of(network)
+    assert [p.dropout_ratio for p in walk(network) if isinstance(p, WordDropout)] == [0.3]
+    assert network.penalty == 0.5 and network.params[2].shape == ((2 + 4) * 8, 16)
+    with pytest.raises(NextwordError, match="`blocks` is for"):
+        Settings(blocks=2)
+
+
+def test_the_report_shows_what_each_part_adds(trained, corpus, tmp_path):
+    trained[0].save(tmp_path / "model.npz")
+    run = load_run(tmp_path / "model.npz")
+    test = Evaluation(run, corpus.test)
+    scores = test.perplexities
+    assert list(scores) == NAMES and scores == Evaluation(trained[0], corpus.test).perplexities
+    assert scores["mixture"] < 0.9 * scores["nnlm_ngram"] and scores["cache"] < 0.9 * scores["nnlm"]
+    assert "NNLM + cache" in test.table() and "reads this very text's past" in test.table()
+    for name in NAMES:
+        close(test.log_probs[name], run[name].log_probs(corpus.test), 1e-6)
+        close(run[name].next_probs(corpus.test[:70]).sum(), 1, 1e-6)
+    (tmp_path / "model.training-text.npz").unlink()
+    assert load_run(tmp_path / "model.npz").names == ["nnlm", "cache"]
+
+
+def test_without_a_cache(corpus):
+    run, _ = train_nnlm(corpus, dataclasses.replace(SMALL, cache=0, epochs=1), verbose=False)
+    assert run.names == ["unigram", "kneser_ney", "nnlm", "mixture"]
+    assert "cache" not in Evaluation(run, corpus.test).table() and run.predictor() is run.model
+
+
+def test_predict_and_generate_use_the_cache(trained, script, tmp_path):
+    trained[0].save(path := tmp_path / "model.npz")
+    text = "then old h7 ran home then old h7 sat down then old"
+    for name, flag, wanted in [("predict", "--top", 1), ("generate", "--top-k", 3)]:
+        flags = [path, text, flag, 1] + ["--count", 1, "--max-tokens", 1] * (name == "generate")
+        assert script(f"ch_nnlm.{name}", *flags).count("h7") == wanted
+        assert script(f"ch_nnlm.{name}", *flags, "--model", "nnlm").count("h7") == wanted - 1
+
+
+def test_explaining_a_cache_has_a_limit(trained):
+    with pytest.raises(NextwordError, match="up to 100 tokens"):
+        Explanation(trained[0], "then " * 101, model="mixture")
+
+
+def test_a_network_that_loses_is_told_of_the_preset(corpus):
+    for changes, told in [
+        ({"lr": 1e-5}, True),
+        ({"context_size": 12, "cross_sentences": True}, False),
+    ]:
+        settings = Settings(embed_size=16, hidden_size=32, epochs=8, order=2, **changes)
+        run, trainer = train_nnlm(corpus, settings, verbose=False)
+        report = describe_results(Evaluation(run, corpus.test), trainer, corpus)
+        assert ("preset='best'" in report) == ("Counting beats" in report) == told
+
+
+def test_the_preset_through_the_script(script, write, tmp_path):
+    flags = ["--corpus", write("\n".join(stories(40))), "--preset", "best", "--epochs", 1]
+    assert "1 residual block;" in script("ch_nnlm.train", *flags, "--out", tmp_path / "run")
+    metrics = json.loads((tmp_path / "run" / "metrics.json").read_text("utf-8"))
+    assert list(metrics["test_perplexity"]) == NAMES and metrics["settings"]["lr"] == 0.008
