@@ -32,7 +32,7 @@ KOREAN = {
     # The subjects of the hidden tests. Assignment 1
     "the ends of sentences, and words that never occur": "문장의 경계와 한 번도 나오지 않는 단어",
     "a word that is repeated within a window": "윈도 안에서 반복되는 단어",
-    "large counts": "큰 빈도",
+    "large counts": "큰 횟수",
     "a matrix that is not square and has a row of zeros": "정사각이 아니고 모두 0인 행이 있는 행렬",
     "leaving C unchanged": "C를 바꾸지 않는지",
     "another word with the same direction as the query": "query와 방향이 같은 다른 단어",
@@ -61,12 +61,12 @@ KOREAN = {
     "drawing a new order from rng, without changing x": "x를 바꾸지 않고 rng로 새 순서를 뽑는지",
     # Assignment 3
     "a wider window, repeated words, and several sentences": "넓은 윈도, 반복되는 단어, 여러 문장",
-    "a text with no example": "샘플이 하나도 없는 텍스트",
-    "independent draws, and words with count 0": "독립적인 추출과 빈도가 0인 단어",
+    "a text with no example": "예제가 하나도 없는 텍스트",
+    "independent draws, and words with count 0": "독립적인 추출과 횟수가 0인 단어",
     "drawing from rng, and leaving counts unchanged": "rng로 뽑는지, counts를 바꾸지 않는지",
     "several longer contexts, with repeated words": "단어가 반복되는 더 긴 맥락 여러 개",
-    "several examples, with repeated words": "단어가 반복되는 샘플 여러 개",
-    "several examples, with several negatives each": "네거티브 샘플이 여러 개씩인 샘플 여러 개",
+    "several examples, with repeated words": "단어가 반복되는 예제 여러 개",
+    "several examples, with several negatives each": "네거티브 샘플이 여러 개씩인 예제 여러 개",
     "very large and very small scores": "아주 큰 점수와 아주 작은 점수",
     "negative cosines, and pairs that start at different words": (
         "음수인 코사인 유사도와 첫 단어가 서로 다른 쌍"

@@ -45,7 +45,7 @@ def test_every_hidden_test_has_its_subject_in_korean_and_no_text_is_out_of_date(
         assert set(re.findall("{.*?}", english)) == set(re.findall("{.*?}", korean))
 
 
-@pytest.mark.parametrize("subject, shown", [("large counts", "큰 빈도"), ("my {x}", "my {x}")])
+@pytest.mark.parametrize("subject, shown", [("large counts", "큰 횟수"), ("my {x}", "my {x}")])
 def test_a_hidden_test_speaks_the_checkers_language(subject, shown, request):
     request.addfinalizer(lambda: set_language("en"))
     set_language("ko")
