@@ -45,11 +45,9 @@ class Cache(LanguageModel):
 
     def directions(self, contexts: Array) -> Array:
         """The hidden vectors at length 1, so that their dot products are cosines."""
-        h = (
-            np.ones((len(contexts), 1), np.float32)
-            if self._hidden is None
-            else self._hidden(contexts)
-        )
+        if self._hidden is None:
+            return np.ones((len(contexts), 1), np.float32)
+        h = self._hidden(contexts)
         return h / np.maximum(np.linalg.norm(h, axis=1, keepdims=True), 1e-12)
 
     def next_probs(self, history: Array) -> Array:

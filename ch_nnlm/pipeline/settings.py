@@ -76,7 +76,7 @@ class Settings:
             raise NextwordError("`tied` is for the plain network: the others are always tied")
         for name in DEEP_ONLY if self.network != "deep" else ():
             if getattr(self, name) is not None:
-                raise NextwordError(f"`{name}` is for `network='deep'`, which the best preset has")
+                raise NextwordError(f"`{name}` is for the deep network of `preset='best'`")
 
 
 def fades_of(settings: Settings) -> Sequence[float]:
