@@ -66,7 +66,7 @@ def _with_regularisation(
     assert settings.epochs
     weights = V * settings.embed_size + 900_000
     repeats = min(1, (settings.epochs - 1) / 10)
-    noise = min(0.6, 0.245 * math.log2(1 + weights / tokens)) * repeats
+    noise = min(0.9 if by_char else 0.6, 0.245 * math.log2(1 + weights / tokens)) * repeats
     decay = (0.2 if by_char else 0.9) * max(0.5, repeats)
     return fill_in(
         settings,

@@ -43,18 +43,14 @@ def describe_results(test: Evaluation, trainer: Trainer, corpus: Corpus) -> str:
         f"On {len(corpus.test):,} test tokens (lower is better):\n{test.table()}",
     ]
     if test.perplexities["nnlm"] > test.perplexities.get(run.ngram_name, math.inf):
-        sections.append(f"Counting beats the network on this text.{_advice(run.settings)}")
+        is_best = run.settings is not None and run.settings.network == "deep"
+        advice = "" if is_best else " Try the deeper network of `preset='best'`."
+        sections.append(f"Counting beats the network on this text.{advice}")
     if vectors := _word_vectors(trainer, corpus):
         sections.append(f"Nearest words:\n{format_neighbours(vectors, vectors.sample_words())}")
     seed = corpus.options["seed"]
     samples = sample_sentences(run, run.model, 3, seed, temperature=0.8, max_tokens=30)
     return "\n\n".join([*sections, f"Generated:\n{samples}"])
-
-
-def _advice(settings: Settings | None) -> str:
-    if settings and settings.network == "deep":
-        return " More `epochs` may help."
-    return " Try the deeper network of `preset='best'`."
 
 
 def finish_run(out: PathLike, test: Evaluation, trainer: Trainer, corpus: Corpus) -> None:
