@@ -8,6 +8,7 @@ from matplotlib import pyplot
 from ch_nnlm import NNLM, Explanation, Settings, SimpleNNLM, count_ngrams, train_nnlm
 from ch_nnlm.models.hidden_layer import find_hidden_layer
 from common import layers as L
+from common.app import fonts
 from common.errors import NextwordError
 from common.text import load_corpus
 
@@ -138,7 +139,8 @@ def test_the_figure_is_shown_or_saved_as_a_new_file(run, write, monkeypatch):
     monkeypatch.setattr(pyplot, "show", lambda: shown.append(pyplot.gcf()))
     why = Explanation(run, "the $x_$")
     why.plot()
-    shown[0].canvas.draw()
+    with fonts.one_hint():  # the machine may have no Korean font
+        shown[0].canvas.draw()
     widths = [[bar.get_width() for bar in ax.patches] for ax in shown[0].axes]
     pyplot.close("all")
     assert widths[0] == [i.bits for i in why.importances]
