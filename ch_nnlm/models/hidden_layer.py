@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from ch_nnlm.models.passages import features_of
 from common.layers import Sequential, evaluating
 from common.numeric.arrays import Array
 
@@ -21,8 +23,9 @@ def find_hidden_layer(network: Any, context: list[int]) -> Hidden | None:
     contexts = np.array([context])
     with evaluating(network):
         scores = np.array(network.predict(contexts))
-        features = getattr(network, "features", None)
-        if not callable(features) or np.array_equal(features(contexts), scores):
+        features: Hidden | None = partial(features_of, network)
+        own = getattr(network, "features", None)
+        if not callable(own) or np.array_equal(own(contexts), scores):
             features = _before_last_matrix(network, contexts, scores)
     if features is None:
         return None

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ch_nnlm.models.contract import require_network, require_scores
+from ch_nnlm.models.passages import features_of
 from common.functions import log_softmax, softmax
 from common.language_model import LanguageModel
 from common.layers.base import not_training, walk
@@ -73,7 +74,7 @@ class NeuralModel(LanguageModel):
 
         def score(contexts: Array, targets: Array) -> Array:
             with not_training(self._parts):
-                return -kernel.forward(self.network.features(contexts), Wb, targets)
+                return -kernel.forward(features_of(self.network, contexts), Wb, targets)
 
         # A subclass may have changed `predict`, and `predict` is the definition.
         sample = windows[-4:], windows.ids[-4:]

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from ch_nnlm.models.neural_model import NeuralModel
+from ch_nnlm.models.passages import PASSAGE
 from common.numeric.arrays import Array
 from common.text import Windows
 from common.text.windows import own_sentence
 from common.training.batches import Batches
 
-PASSAGE = 16  # neighbouring words that train together, and so share their look-ups
 # A prompt has no earlier sentences. Unless some examples have none either, a model whose context
 # crosses sentences would take every prompt for the first line of its training text.
 FRESH_STARTS = 0.03

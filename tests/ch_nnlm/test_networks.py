@@ -5,6 +5,7 @@ import pytest
 from oracles import close
 
 from ch_nnlm import NNLM, FadingNNLM, Settings, SimpleNNLM
+from ch_nnlm.models.passages import PASSAGE, features_of
 from ch_nnlm.pipeline.batches import Passages
 from ch_nnlm.pipeline.memory import matrix_weights
 from ch_nnlm.pipeline.networks import build
@@ -119,6 +120,16 @@ def test_passages_cover_the_text_and_equal_its_windows(rng):
         close(model.forward(x, t), model.forward(Windows(ids, 6, True)[t.ravel() - 3], t.ravel()))
         covered.update(t.ravel())
     assert covered == set(ids)
+
+
+@pytest.mark.parametrize("count", [5, PASSAGE, 2 * PASSAGE + 7])
+@pytest.mark.parametrize("cross_sentences", [False, True])
+def test_neighbouring_contexts_are_scored_as_passages(count, cross_sentences, rng):
+    model = FadingNNLM(V, 6, D, H, rng=0, dtype=np.float64)
+    contexts = Windows(rng.integers(2, V, count), 6, cross_sentences)[:]
+    close(model.features(contexts), features_of(model, contexts))
+    looked_up = model.layers[0].ids.size
+    assert (looked_up < contexts.size / 3) == (cross_sentences and count >= PASSAGE)
 
 
 def test_activation_takes_the_place_of_tanh(rng):
