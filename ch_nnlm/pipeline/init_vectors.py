@@ -4,11 +4,18 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ch_nnlm.models.contract import embedding_table
 from common.app.run_folder import METRICS
 from common.errors import NextwordError
+from common.numeric.arrays import Array
+from common.numeric.randomness import as_generator
 from common.text import Corpus, Vocabulary
 from common.vectors import WordVectors
+from common.vectors.cosine import unit_rows
+from common.vectors.counts import cooccurrence, positive_pmi
+from common.vectors.svd import truncated_svd
 
 SCALE = 0.2  # vector files differ widely in scale, and this one suits the layers that follow
 LEAK = (
@@ -31,6 +38,18 @@ def start_from_vectors(network: Any, vocab: Vocabulary, vectors: WordVectors) ->
         raise NextwordError("`init_vectors` has no vector for any token of this corpus")
     table[found] = rows[found] * (SCALE / (rows[found] ** 2).mean() ** 0.5)
     return int(found.sum())
+
+
+def start_from_counts(table: Array, ids: Array, seed: int) -> None:
+    """Turn each row to where the PPMI and SVD of the training ids put its word. Lengths stay."""
+    V, D = table.shape
+    ppmi = positive_pmi(cooccurrence(ids, V, window=1))
+    U, S = truncated_svd(ppmi, D, seed)
+    rotation = np.linalg.qr(as_generator(seed).standard_normal((D, D)))[0]  # evens out the columns
+    vectors, met = (U * np.sqrt(S)) @ rotation[: len(S)], np.unique(ppmi.rows)
+    if len(met) > 1:
+        directions = unit_rows(vectors[met] - vectors[met].mean(axis=0))
+        table[met] = directions * np.linalg.norm(table[met], axis=1, keepdims=True)
 
 
 def saw_held_out_text(path: str, corpus: Corpus) -> bool:

@@ -9,10 +9,12 @@ from ch_nnlm.models.contract import require_network
 from ch_nnlm.models.fading_nnlm import FadingNNLM
 from ch_nnlm.models.feed_forward import FeedForward
 from ch_nnlm.models.nnlm import NNLM
+from ch_nnlm.pipeline.init_vectors import start_from_counts
 from ch_nnlm.pipeline.memory import require_network_fits
 from ch_nnlm.pipeline.settings import DEEP_ONLY, Settings, fades_of
 from common.layers import GatedSilu
 from common.numeric.randomness import global_seed
+from common.text import Corpus
 
 
 def build(vocab_size: int, settings: Settings, counts: Any = None) -> FeedForward:
@@ -43,4 +45,12 @@ def as_network(network: Any, vocab_size: int, settings: Settings, counts: Any = 
     with global_seed(settings.seed):  # for weights from np.random.randn
         built = network(vocab_size, settings, **extra)
     require_network(built)
+    return built
+
+
+def network_to_train(network: Any, corpus: Corpus, settings: Settings) -> Any:
+    """As `as_network`. Only ours starts from counts: a learner's weights are left as given."""
+    built = as_network(network, len(corpus.vocab), settings, corpus.counts)
+    if network is None and settings.init_counts:
+        start_from_counts(built.word_vecs, corpus.train, settings.seed)
     return built

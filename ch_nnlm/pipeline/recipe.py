@@ -17,7 +17,7 @@ def suited_to(corpus: Corpus, settings: Settings) -> Settings:
     V, tokens, by_char = len(corpus.vocab), len(corpus.train), corpus.vocab.tokens == "char"
     batch = settings.batch_size or min(1024, max(16, 2 ** (tokens // 64).bit_length() // 2))
     sampling_pays = SAMPLING_PAYS * (settings.samples + min(batch, tokens)) < V
-    budget, most = (12e6, 32) if settings.network == "deep" else (6e6, 32 if by_char else 16)
+    budget, most = (11e6, 32) if settings.network == "deep" else (6e6, 32 if by_char else 16)
     epochs = settings.epochs or min(most, max(2, round(budget / tokens)))
     settings = fill_in(
         settings,
@@ -28,7 +28,7 @@ def suited_to(corpus: Corpus, settings: Settings) -> Settings:
         # A short run must hurry, but at 0.011 the first steps can throw a wide network off.
         lr=round(min(0.008, max(0.005, 0.016 / math.sqrt(epochs))), 4),
     )
-    settings = _with_sizes(corpus, settings, short=epochs <= 3)
+    settings = _with_sizes(corpus, settings, short=epochs <= 3 and epochs * tokens < 4e6)
     # At the first learning rate, an epoch of weight decay d shrinks a weight by exp(-d * travel).
     travel = settings.lr * -(-tokens // batch)
     if settings.network == "deep":
@@ -49,14 +49,14 @@ def _with_sizes(corpus: Corpus, settings: Settings, short: bool) -> Settings:
     settings = fill_in(
         settings,
         context_size=(64 if short else 200) if settings.cross_sentences else 16,
-        embed_size=64 if len(corpus.vocab) < 500 else 128,
-        hidden_size=160 if short else 384,
+        embed_size=64 if len(corpus.vocab) < 500 else 96 if short else 128,
+        hidden_size=128 if short else 384,
     )
     if settings.network != "deep":
         return settings
     if corpus.vocab.tokens == "char":  # a letter says less than a Korean syllable
         return fill_in(settings, recent=6 if len(corpus.vocab) < 500 else 4, blocks=2)
-    return fill_in(settings, recent=3, blocks=1)
+    return fill_in(settings, recent=3, blocks=1, init_counts=True)
 
 
 def _with_regularisation(
@@ -67,8 +67,8 @@ def _with_regularisation(
     weights = V * settings.embed_size + 900_000
     repeats = min(1, (settings.epochs - 1) / 10)
     noise = min(0.9 if by_char else 0.6, 0.245 * math.log2(1 + weights / tokens)) * repeats
-    decay = (0.2 if by_char else 0.9) * max(0.5, repeats)
-    return fill_in(
+    decay = (0.2 if by_char else 0.45) * max(0.5, repeats)
+    settings = fill_in(
         settings,
         input_dropout=round(noise * (0.7 if by_char else 0.55), 2),
         dropout=round(noise * (0.2 if by_char else 0.35), 2),
@@ -76,6 +76,9 @@ def _with_regularisation(
         penalty=0.02,
         weight_decay=round(decay / max(0.3, travel), 4),
     )
+    assert settings.weight_decay is not None
+    # The table holds the rare words, which are the ones that get learned by heart.
+    return fill_in(settings, table_decay=round(settings.weight_decay * (1 if by_char else 2.45), 4))
 
 
 def sentences_are_related(ids: Array) -> bool:

@@ -62,6 +62,8 @@ class Settings:
     batch_size: int | None = setting(None, "words in a step", int)
     lr: float = setting(0.006, "Adam's first learning rate, which falls to zero", low=0)
     weight_decay: float | None = setting(None, "shrinks the matrices, as in AdamW", float, low=0)
+    table_decay: float | None = setting(None, "the same, for the embedding table", float, low=0)
+    init_counts: bool | None = setting(None, "start a built-in network from counts and SVD", bool)
     max_grad: float = setting(0.0, "clip the gradient to this norm; 0 does not clip", low=0)
     patience: int | None = setting(None, "stop after this many epochs without gain", int)
     order: int = setting(5, "of the Kneser-Ney model to compare and mix with", high=MAX_ORDER)

@@ -13,7 +13,7 @@ from ch_nnlm.models.neural_model import NeuralModel
 from ch_nnlm.pipeline.batches import TrainingBatches
 from ch_nnlm.pipeline.decay import DecayingAdam
 from ch_nnlm.pipeline.init_vectors import start_from_vectors
-from ch_nnlm.pipeline.networks import as_network
+from ch_nnlm.pipeline.networks import network_to_train
 from ch_nnlm.pipeline.recipe import suited_to
 from ch_nnlm.pipeline.run import Run
 from ch_nnlm.pipeline.sample_outputs import require_same_outputs, sample_outputs
@@ -67,7 +67,7 @@ def train_nnlm(
     settings = suited_to(corpus, settings)
     assert settings.epochs and settings.batch_size and settings.weight_decay is not None
 
-    network = as_network(network, len(corpus.vocab), settings, corpus.counts)
+    network = network_to_train(network, corpus, settings)
     if init_vectors is not None and not resume:
         found = start_from_vectors(network, corpus.vocab, init_vectors)
         if verbose:
@@ -76,7 +76,9 @@ def train_nnlm(
     ngram = {"smoothing": "kneser-ney", "order": settings.order}
     run = Run(corpus.vocab, corpus.train, ngram, settings, built={"nnlm": model})
     _ = run.ngram_model  # counted now, so that a lack of memory shows early
-    optimizer = optimizer or DecayingAdam(settings.lr, settings.weight_decay)
+    optimizer = optimizer or DecayingAdam(
+        settings.lr, settings.weight_decay, settings.table_decay, len(corpus.vocab)
+    )
     trainer = Trainer(network, optimizer, rng=settings.seed, verbose=verbose)
     job = Job(UNFINISHED, corpus, settings, trainer, lambda: {"outputs": sample_outputs(model)})
 

@@ -8,7 +8,8 @@ import pytest
 from oracles import close
 
 from ch_nnlm import PRESETS, Evaluation, Explanation, Settings, load_run, train_nnlm
-from ch_nnlm.pipeline.networks import build
+from ch_nnlm.pipeline.init_vectors import start_from_counts
+from ch_nnlm.pipeline.networks import build, network_to_train
 from ch_nnlm.pipeline.recipe import sentences_are_related, suited_to
 from ch_nnlm.pipeline.report import describe_results
 from common.errors import NextwordError
@@ -16,6 +17,7 @@ from common.layers import WordDropout
 from common.layers.base import walk
 from common.text import load_corpus
 from common.training.design import design_of
+from common.vectors.cosine import unit_rows
 
 BEST = Settings(**PRESETS["best"])
 SMALL = dataclasses.replace(
@@ -59,6 +61,39 @@ def test_regularisation_follows_the_epochs_and_the_text(corpus):
     assert short.lr > long.lr and short.hidden_size < long.hidden_size
     assert large.epochs < suited_to(corpus, BEST).epochs
     assert suited_to(corpus, long) == long
+
+
+def test_two_epochs_of_a_huge_text_are_no_short_run(corpus):
+    huge = dataclasses.replace(corpus, train=np.resize(corpus.train, 6 * 10**6))
+    settings = suited_to(huge, BEST)
+    assert settings.epochs == 2 and settings.hidden_size == suited_to(corpus, BEST).hidden_size
+
+
+def test_the_tables_decay_follows_the_weight_decay(corpus):
+    usual, none = (suited_to(corpus, dataclasses.replace(BEST, weight_decay=d)) for d in (None, 0))
+    assert usual.table_decay > 2 * usual.weight_decay > 0 == none.table_decay
+
+
+def test_words_with_the_same_neighbours_start_alike(corpus):
+    settings = suited_to(corpus, dataclasses.replace(SMALL, embed_size=16))
+    random = network_to_train(build, corpus, settings).word_vecs  # as a learner's own `build`
+    table = network_to_train(None, corpus, settings).word_vecs
+    close(random, build(len(corpus.vocab), settings, corpus.counts).word_vecs)
+    close(np.linalg.norm(table, axis=1), np.linalg.norm(random, axis=1), 1e-5)
+    heroes = [i for i, word in enumerate(corpus.vocab.words) if word[1:].isdigit()]
+    cosines = unit_rows(table) @ unit_rows(table).T
+    rice = corpus.vocab.words.index("rice")
+    assert cosines[np.ix_(heroes, heroes)].mean() > cosines[rice, heroes].mean() + 0.15
+    nearest = np.argsort(cosines[heroes])[:, -2]
+    assert set(nearest) <= set(heroes)
+
+
+@pytest.mark.parametrize("ids", [[3], [3, 3, 3], [3, 4], [3, 4, 2, 3, 4, 2]])
+def test_a_start_from_too_few_counts_leaves_usable_vectors(ids, rng):
+    table = rng.standard_normal((5, 8)).astype(np.float32)
+    lengths = np.linalg.norm(table, axis=1)
+    start_from_counts(table, np.array(ids), 0)
+    close(np.linalg.norm(table, axis=1), lengths, 1e-5)
 
 
 def test_characters_have_rules_of_their_own(corpus):

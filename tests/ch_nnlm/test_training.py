@@ -190,9 +190,18 @@ def test_weight_decay_shrinks_every_matrix_and_no_bias():
     close(W, np.full((2, 1), 0.8**16)), close(b, [1, 1])
 
 
-def test_the_job_decays_a_row_that_has_no_gradient(write):
+def test_only_the_first_table_has_the_tables_decay():
+    weights = [np.ones((2, 1)), np.ones((3, 1)), np.ones((3, 2))]
+    optimizer = DecayingAdam(lr=0.1, decay=1, table_decay=2, vocab_size=3)
+    for _ in range(8):
+        optimizer.update(weights, [0 * W for W in weights])
+    close([W[0, 0] for W in weights], [0.9**8, 0.8**8, 0.9**8])
+
+
+@pytest.mark.parametrize("decay", [{"weight_decay": 4}, {"weight_decay": 1, "table_decay": 4}])
+def test_the_job_decays_a_row_that_has_no_gradient(decay, write):
     corpus = load_corpus(write("a b\n" * 40), split="in-order")  # 96 training tokens, no <unk>
-    settings = dataclasses.replace(SMALL, epochs=1, batch_size=12, lr=0.1, weight_decay=4)
+    settings = dataclasses.replace(SMALL, epochs=1, batch_size=12, lr=0.1, **decay)
     network = NNLM(len(corpus.vocab), 4, 6, 8, rng=0)
     before = network.word_vecs[UNK].copy()
     train_nnlm(corpus, settings, network=network)
