@@ -8,6 +8,7 @@ import numpy as np
 
 from ch_nnlm.models.neural_model import NeuralModel
 from ch_nnlm.models.passages import PASSAGE
+from ch_nnlm.pipeline.noising import Noising
 from common.numeric.arrays import Array
 from common.text import Windows
 from common.text.windows import own_sentence
@@ -21,7 +22,8 @@ FRESH_STARTS = 0.03
 class TrainingBatches:
     """Contexts and their targets; or passages, for a network that sets `reads_passages`."""
 
-    def __init__(self, model: NeuralModel, ids: Array, batch_size: int) -> None:
+    def __init__(self, model: NeuralModel, ids: Array, batch_size: int, noising: float = 0) -> None:
+        self.noising = Noising(ids, len(model.vocab), noising) if noising else None
         self.context_size, self.cross_sentences = model.network.context_size, model.cross_sentences
         self.examples = Batches(model.windows(ids), ids, batch_size)
         if self.cross_sentences and getattr(model.network, "reads_passages", False):
@@ -35,7 +37,7 @@ class TrainingBatches:
             if self.cross_sentences:
                 fresh = rng.random(len(x)) < FRESH_STARTS, slice(self.context_size)
                 x[fresh] = own_sentence(x[fresh])
-            yield x, t
+            yield self.noising(x, t, rng) if self.noising else (x, t)
 
 
 class Passages(Batches):

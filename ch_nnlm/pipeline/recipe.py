@@ -17,7 +17,9 @@ def suited_to(corpus: Corpus, settings: Settings) -> Settings:
     V, tokens, by_char = len(corpus.vocab), len(corpus.train), corpus.vocab.tokens == "char"
     batch = settings.batch_size or min(1024, max(16, 2 ** (tokens // 64).bit_length() // 2))
     sampling_pays = SAMPLING_PAYS * (settings.samples + min(batch, tokens)) < V
-    budget, most = (11e6, 32) if settings.network == "deep" else (6e6, 32 if by_char else 16)
+    budget, most = 6e6, 32 if by_char else 16
+    if settings.network == "deep":
+        budget, most = 12e6 if by_char else 13e6, 32
     epochs = settings.epochs or min(most, max(2, round(budget / tokens)))
     settings = fill_in(
         settings,
@@ -50,7 +52,7 @@ def _with_sizes(corpus: Corpus, settings: Settings, short: bool) -> Settings:
         settings,
         context_size=(64 if short else 200) if settings.cross_sentences else 16,
         embed_size=64 if len(corpus.vocab) < 500 else 96 if short else 128,
-        hidden_size=128 if short else 384,
+        hidden_size=128 if short else 384 if corpus.vocab.tokens == "char" else 352,
     )
     if settings.network != "deep":
         return settings
@@ -72,7 +74,8 @@ def _with_regularisation(
         settings,
         input_dropout=round(noise * (0.7 if by_char else 0.55), 2),
         dropout=round(noise * (0.2 if by_char else 0.35), 2),
-        word_dropout=round(noise * (0 if by_char else 0.25), 2),
+        word_dropout=round(noise * (0 if by_char else 0.1), 2),
+        noising=round(noise * (0 if by_char else 0.45), 2),
         penalty=0.02,
         weight_decay=round(decay / max(0.3, travel), 4),
     )

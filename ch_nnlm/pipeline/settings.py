@@ -56,6 +56,9 @@ class Settings:
     penalty: float | None = setting(
         None, "deep: on the last hidden vector's mean square", float, low=0
     )
+    noising: float | None = setting(
+        None, "swap words in training at up to this rate, as Kneser-Ney would", float, low=0, high=1
+    )
     softmax: str | None = setting(None, "for training", str, choices=("exact", "sampled"))
     samples: int = setting(512, "words that sampled softmax draws for a batch", high=10**6)
     epochs: int | None = setting(None, "passes over the training text", int)

@@ -106,7 +106,7 @@ def train_nnlm(
                 job.save(folder)
 
         trainer.run(
-            TrainingBatches(model, corpus.train, settings.batch_size),
+            TrainingBatches(model, corpus.train, settings.batch_size, settings.noising or 0),
             settings.epochs,
             save,
             validate=validate,

@@ -1,0 +1,30 @@
+"""Kneser-Ney smoothing for a network, as noise in its training text (Xie et al., 2017)."""
+
+import numpy as np
+
+from common.numeric.arrays import Array
+
+
+class Noising:
+    """Now and then, swaps a word of the context for a random one, and the target after it too.
+
+    As in Kneser-Ney, a word is trusted the less, the more different words have followed it:
+
+        P(swap) = rate * (different words after it) / (its count)
+
+    The new words are drawn by their continuation counts: how many different words they follow.
+    """
+
+    def __init__(self, ids: Array, vocab_size: int, rate: float) -> None:
+        V, before, after = vocab_size, ids[:-1].astype(np.int64), ids[1:]
+        first, self.continuations = np.divmod(np.unique(before * V + after), V)  # each bigram once
+        followers, counts = np.bincount(first, minlength=V), np.bincount(before, minlength=V)
+        self.p_swap = rate * followers / np.maximum(counts, 1)
+
+    def __call__(self, x: Array, t: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Contexts (N, T) with targets (N,), or passages (N, T + L - 1) with targets (N, L)."""
+        x, t, L = x.copy(), t.copy(), t.size // len(t)
+        swap = rng.random(x.shape) < self.p_swap[x]
+        for ids, chosen in (x, swap), (t, swap[:, -L:].reshape(t.shape)):
+            ids[chosen] = rng.choice(self.continuations, chosen.sum())
+        return x, t
