@@ -10,13 +10,15 @@ from ch_nnlm.models.neural_model import NeuralModel
 from ch_nnlm.models.passages import PASSAGE
 from ch_nnlm.pipeline.noising import Noising
 from common.numeric.arrays import Array
-from common.text import Windows
+from common.numeric.randomness import as_generator
+from common.text import BOS, EOS, Windows
 from common.text.windows import own_sentence
 from common.training.batches import Batches
 
 # A prompt has no earlier sentences. Unless some examples have none either, a model whose context
 # crosses sentences would take every prompt for the first line of its training text.
 FRESH_STARTS = 0.03
+FEW_FRESH = 100  # passages in an epoch; a small text needs a larger share to have this many
 
 
 class TrainingBatches:
@@ -24,37 +26,46 @@ class TrainingBatches:
 
     def __init__(self, model: NeuralModel, ids: Array, batch_size: int, noising: float = 0) -> None:
         self.noising = Noising(ids, len(model.vocab), noising) if noising else None
-        self.context_size, self.cross_sentences = model.network.context_size, model.cross_sentences
+        self.cross_sentences = model.cross_sentences
         self.examples = Batches(model.windows(ids), ids, batch_size)
         if self.cross_sentences and getattr(model.network, "reads_passages", False):
-            self.examples = Passages(ids, self.context_size, batch_size)
+            self.examples = Passages(ids, model.network.context_size, batch_size)
 
     def __len__(self) -> int:
         return len(self.examples)
 
     def __call__(self, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
         for x, t in self.examples(rng):
-            if self.cross_sentences:
-                fresh = rng.random(len(x)) < FRESH_STARTS, slice(self.context_size)
+            if self.cross_sentences and not isinstance(self.examples, Passages):
+                fresh = rng.random(len(x)) < FRESH_STARTS
                 x[fresh] = own_sentence(x[fresh])
             yield self.noising(x, t, rng) if self.noising else (x, t)
 
 
 class Passages(Batches):
-    """Batches of short passages: x (N, T + PASSAGE - 1) and t (N, PASSAGE).
+    """Batches of short passages: x (N, T + L - 1) and t (N, L), where L is at most PASSAGE.
 
     Each epoch cuts the text at other places. The passages at its two ends may overlap the next.
+    A few give way to fresh starts: passages that begin a sentence, with nothing before it.
     """
 
     def __init__(self, ids: Array, context_size: int, batch_size: int) -> None:
-        self.ids, self.length = ids, min(PASSAGE, len(ids))
-        self.windows = Windows(ids, context_size + self.length - 1, cross_sentences=True)
-        starts = np.arange(0, len(ids) + self.length - 1, self.length)
-        super().__init__(starts, starts, max(1, batch_size // self.length))
+        self.ids, self.context_size, L = ids, context_size, min(PASSAGE, batch_size, len(ids))
+        self.length, self.windows = L, Windows(ids, context_size + L - 1, cross_sentences=True)
+        starts = np.arange(0, len(ids) + L - 1, L)
+        super().__init__(starts, starts, batch_size // L)
+        self.sentence_starts = np.append(0, np.flatnonzero(ids[: len(ids) - L] == EOS) + 1)
+        wanted = max(FRESH_STARTS * len(starts), FEW_FRESH)
+        self.fresh_share = min(wanted, len(self.sentence_starts) / 2, len(starts) / 4) / len(starts)
 
     def __call__(self, rng: np.random.Generator | None = None) -> Iterator[tuple[Array, Array]]:
-        shift = 0 if rng is None else rng.integers(self.length)
+        rng = as_generator(rng)
+        shift = rng.integers(self.length)
         for starts, _ in super().__call__(rng):
             starts = np.clip(starts - shift, 0, len(self.ids) - self.length)
+            fresh = rng.random(len(starts)) < self.fresh_share
+            starts[fresh] = rng.choice(self.sentence_starts, fresh.sum())
             places = starts[:, None] + np.arange(self.length)
-            yield self.windows[places[:, -1]], self.ids[places]
+            x = self.windows[places[:, -1]]
+            x[fresh, : self.context_size] = BOS
+            yield x, self.ids[places]

@@ -130,6 +130,13 @@ def test_the_report_shows_what_each_part_adds(trained, corpus, tmp_path):
     assert load_run(tmp_path / "model.npz").names == ["nnlm", "cache"]
 
 
+def test_a_network_that_reads_passages_can_start_a_sentence(corpus):
+    short = dataclasses.replace(corpus, train=corpus.train[:2400])
+    settings = dataclasses.replace(SMALL, context_size=20, cross_sentences=True, epochs=8, cache=0)
+    run, _ = train_nnlm(short, settings, verbose=False)
+    assert run.model.probability("then") > 0.8
+
+
 def test_without_a_cache(corpus):
     run, _ = train_nnlm(corpus, dataclasses.replace(SMALL, cache=0, epochs=1), verbose=False)
     assert run.names == ["unigram", "kneser_ney", "nnlm", "mixture"]

@@ -13,7 +13,7 @@ from common.check import check_model
 from common.errors import NextwordError
 from common.layers import GatedSilu, Relu, evaluating
 from common.optimizer import SGD, Adam
-from common.text import Windows
+from common.text import BOS, EOS, Windows
 from common.trainer import Trainer
 from common.training.gradients import distinct
 from common.util import preprocess
@@ -116,10 +116,22 @@ def test_passages_cover_the_text_and_equal_its_windows(rng):
         FadingNNLM(103, 6, D, H, rng=0, dtype=np.float64),
         set(),
     )
-    for x, t in Passages(ids, 6, 40)(rng):
+    passages = Passages(ids, 6, 40)
+    passages.fresh_share = 0
+    for x, t in passages(rng):
         close(model.forward(x, t), model.forward(Windows(ids, 6, True)[t.ravel() - 3], t.ravel()))
         covered.update(t.ravel())
     assert covered == set(ids)
+
+
+@pytest.mark.parametrize("sentence, wanted", [(8, 100), (4000, 2)])
+def test_fresh_passages_begin_a_sentence_and_repeat_none_too_often(sentence, wanted, rng):
+    ids = np.tile([3, *[4] * (sentence - 2), EOS], 16_000 // sentence)
+    x, t = map(np.concatenate, zip(*Passages(ids, 6, 64)(rng)))
+    fresh = (x[:, :6] == BOS).all(axis=1)
+    assert (t[fresh, 0] == 3).all() and np.array_equal(x[:, 6:], t[:, :-1])
+    assert abs(fresh.sum() - wanted) < 3 * wanted**0.5 + 1
+    assert next(Passages(ids, 6, 16)(rng))[1].size == 16
 
 
 @pytest.mark.parametrize("count", [5, PASSAGE, 2 * PASSAGE + 7])
