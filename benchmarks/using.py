@@ -24,7 +24,7 @@ def saved_run(name: str) -> Path:
         network = build(len(corpus.vocab), settings, corpus.counts)
         network.loss_layer.affine[1][EOS] = -50  # so that one sentence can run to any length
         ngram, built = {"smoothing": "kneser-ney", "order": 5}, NeuralModel(network, corpus.vocab)
-        Run(corpus.vocab, corpus.train, ngram, settings, 0.5, {"nnlm": built}).save(path)
+        Run(corpus.vocab, corpus.train, ngram, settings, 0.5, built={"nnlm": built}).save(path)
 
     return inputs.kept(f"{name}.npz", make)
 
