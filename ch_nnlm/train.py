@@ -24,7 +24,7 @@ from common.vectors import open_vectors
 def main(argv: list[str] | None = None) -> None:
     parser = cli.Parser("ch_nnlm.train", __doc__)
     parser.add_training_flags()
-    parser.add_argument("--preset", choices=PRESETS, help="a set of the flags below")
+    parser.add_argument("--preset", choices=PRESETS, help="other defaults for the flags below")
     parser.add_argument("--resume", action="store_true", help="go on with the run in --out")
     parser.add_settings_flags(Settings)
     parser.add_workers_flag()
@@ -57,10 +57,10 @@ def main(argv: list[str] | None = None) -> None:
         print(describe_job(network, settings, built_in=build is None), end="\n\n")
 
         job = {"network": network, "init_vectors": vectors, "workers": args.workers}
+        if vectors and saw_held_out_text(args.init_vectors, corpus):
+            job["warning"] = LEAK
         run, trainer = train_nnlm(corpus, settings, out=folder, resume=args.resume, **job)
         test = Evaluation(run, corpus.test, corpus.test_text)
-        if vectors and saw_held_out_text(args.init_vectors, corpus):
-            test.warning = LEAK
         print(cli.with_flags(describe_results(test, trainer, corpus)))
         finish_run(folder, test, trainer, corpus)
 

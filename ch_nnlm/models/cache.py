@@ -6,7 +6,7 @@ import numpy as np
 
 from ch_nnlm.models.hidden_layer import find_hidden_layer
 from ch_nnlm.models.neural_model import NeuralModel
-from common.errors import require_instance, require_range
+from common.errors import NextwordError, require_instance, require_range
 from common.language_model import LanguageModel
 from common.numeric.arrays import Array
 from common.text import BOS
@@ -40,7 +40,7 @@ class Cache(LanguageModel):
         require_range("prior", prior, 1e-9)
         self.model, self.vocab = model, model.vocab
         self.size, self.theta, self.prior = size, theta, prior
-        context = np.arange(model.network.context_size) % len(model.vocab)
+        context = np.arange(model.network.context_size) % len(model.vocab)  # any will do
         self._hidden = find_hidden_layer(model.network, context.tolist())
 
     def directions(self, contexts: Array) -> Array:
@@ -54,8 +54,9 @@ class Cache(LanguageModel):
         history = np.asarray(history, int)
         recent = history[-self.size :]
         age = np.arange(len(recent), 0, -1)
+        # One more token, whichever it is, makes the present context the last window.
         contexts = self.model.windows(np.append(history, BOS))[-len(recent) - 1 :]
-        h = self.directions(contexts)  # the last row is for the present context
+        h = self.directions(contexts)
         votes = np.exp(self.theta * (h[:-1] @ h[-1] - 1)) * recency(age) * rarity(recent)
         for_each = np.bincount(recent, votes, len(self.vocab))
         return (for_each + self.prior * self.model.next_probs(history)) / (votes.sum() + self.prior)
@@ -71,6 +72,8 @@ class Cache(LanguageModel):
     def fit(self, valid: Array) -> "Cache":
         """Take the theta and prior that suit these validation ids best. Never give it the test."""
         ids = self.checked(valid)[:FIT_TOKENS]
+        if len(ids) == 0:
+            raise NextwordError("`fit` needs validation text, but got no ids")
         log_probs = self.model.log_probs(ids)
         likelihoods = {
             (theta, float(prior)): _with_votes(log_probs, right, total, prior).sum()
@@ -86,7 +89,7 @@ class Cache(LanguageModel):
         A block of tokens looks back at `size` tokens and at itself, so time is linear in the text.
         """
         windows, size = self.model.windows(ids), min(self.size, len(ids))
-        age = np.arange(BLOCK)[:, None] - np.arange(-size, BLOCK)
+        age = np.arange(BLOCK)[:, None] - np.arange(-size, BLOCK)  # (BLOCK, size + BLOCK)
         # Neither a token itself nor a later one has a vote.
         by_age = (((age > 0) & (age <= size)) * recency(np.abs(age))).astype(np.float32)
         counts, memory = np.zeros((2, len(thetas), len(ids))), np.empty(0)
@@ -95,10 +98,11 @@ class Cache(LanguageModel):
             h = self.directions(windows[block])
             memory = np.concatenate([memory[-past:], h]) if past else h
             voters = windows.ids[start - past : block.stop]
-            same, distance = windows.ids[block, None] == voters, h @ memory.T - 1
+            # Each of these has a row for each token of the block, and a column for each voter.
+            same, below_one = windows.ids[block, None] == voters, h @ memory.T - 1
             weights = by_age[: len(h), size - past : size + len(h)] * rarity(voters)
             for k, theta in enumerate(thetas):
-                votes = np.exp(theta * distance)
+                votes = np.exp(theta * below_one)
                 votes *= weights
                 counts[:, k, block] = np.einsum("ij,ij->i", votes, same), votes.sum(axis=1)
         return counts

@@ -9,7 +9,7 @@ import numpy as np
 
 from ch_nnlm.models.fading_sums import AddSums, FadingSums
 from ch_nnlm.models.feed_forward import FeedForward, output_layer
-from common.errors import require_counts
+from common.errors import require_counts, require_range
 from common.layers import (
     Affine,
     Dropout,
@@ -27,7 +27,7 @@ from common.numeric.arrays import Array, rows
 from common.numeric.randomness import Seed, as_generator, random_weight
 
 RECENT = 3  # words that keep their own place
-FADES = 0.7, 0.9, 0.98  # about a phrase, a sentence and a paragraph
+FADES = 0.7, 0.9, 0.98  # about a phrase, a sentence and a paragraph; `best` has `fades_of`
 BLOCK_UNITS = 256
 
 
@@ -68,6 +68,8 @@ class FadingNNLM(FeedForward):
     ) -> None:
         V, T, D, H = vocab_size, context_size, embed_size, hidden_size
         require_counts(vocab_size=V, context_size=T, embed_size=D, hidden_size=H, recent=recent)
+        require_range("blocks", blocks, 0, whole=True)
+        require_range("penalty", penalty, 0)
         K, rng = min(recent, T) + len(fades), as_generator(rng)
 
         def gated(inputs: int, units: int) -> list[Any]:
@@ -90,8 +92,8 @@ class FadingNNLM(FeedForward):
             FastEmbedding(C, sparse=sparse and samples > 0),  # (N, T) -> (N, T, D)
             *([WordDropout(word_dropout, rng=rng)] if word_dropout else []),
             FadingSums(T, recent, fades),  # -> (N, K * D)
-            AddSums(
-                np.full((len(fades), D), 0.1, dtype),
+            AddSums(  # the layers inside it, plus the sums themselves
+                np.full((len(fades), D), 0.1, dtype),  # a learned gain for each sum
                 Dropout(dropout if input_dropout is None else input_dropout, rng=rng),
                 *first,  # -> (N, H); if direct, (N, H + K * D)
                 MatMul(W_down),  # -> (N, D)
@@ -102,7 +104,7 @@ class FadingNNLM(FeedForward):
         self.penalty = penalty
 
     def features(self, contexts: Any) -> Array:
-        """Contexts may also be passages, (N, T + L - 1), with targets (N, L)."""
+        """Contexts (N, T); or passages (N, T + L - 1), each the contexts of L words in a row."""
         return self.body.forward(contexts)
 
     def forward(self, contexts: Any, targets: Any) -> float:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from common.errors import NextwordError
+from common.errors import NextwordError, require_range
 from common.layers import Layer, Sequential
 from common.numeric.arrays import Array, as_floats, rows
 from common.numeric.checked import checked
@@ -25,6 +25,8 @@ class FadingSums(Layer):
 
     def __init__(self, context_size: int, recent: int, fades: Sequence[float]) -> None:
         super().__init__()
+        for fade in fades:
+            require_range("a fade", fade, 0, 1)
         age = np.arange(context_size)[::-1]
         sums = [fade**age * np.sqrt(1 - fade**2) for fade in fades]  # about as large as one word
         self.weights = np.vstack([np.eye(context_size)[-recent:], *sums])  # (K, T)

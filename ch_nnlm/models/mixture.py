@@ -28,7 +28,13 @@ class Mixture(LanguageModel):
         return self
 
     def next_probs(self, history: Array) -> Array:
-        return self.weights @ np.array([model.next_probs(history) for model in self.models])
+        probs = np.array([model.next_probs(history) for model in self.models])
+        if not probs[self.weights > 0].any(axis=1).all():
+            raise NextwordError(
+                "one of the mixture's models has no answer, as plain counts have none after a "
+                "context that they never saw. Mix a smoothed model, such as KneserNey"
+            )
+        return self.weights @ probs
 
     def log_probs(self, ids: Array) -> Array:
         return self.mix([model.log_probs(ids) for model in self.models])

@@ -30,7 +30,6 @@ class Evaluation:
 
     def __init__(self, run: Run, ids: Array, text: str | None = None) -> None:
         self.run, self.ids = run, ids
-        self.warning = ""  # why these figures are not to be trusted, if they are not
         self.log_probs: dict[str, Array] = {}
         for name in run.names:
             model = run[name]
@@ -86,7 +85,7 @@ class Evaluation:
                 f"The counts of order {orders} are too few to estimate discounts from, so those "
                 f"are fixed at {', '.join(map(str, FALLBACK_DISCOUNTS))}."
             )
-        return "\n".join([*lines, self.warning]).strip()
+        return "\n".join([*lines, run.warning]).strip()
 
     def _how_to_compare(self) -> str:
         better = "bits per character"

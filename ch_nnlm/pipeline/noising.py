@@ -17,14 +17,16 @@ class Noising:
 
     def __init__(self, ids: Array, vocab_size: int, rate: float) -> None:
         V, before, after = vocab_size, ids[:-1].astype(np.int64), ids[1:]
-        first, self.continuations = np.divmod(np.unique(before * V + after), V)  # each bigram once
-        followers, counts = np.bincount(first, minlength=V), np.bincount(before, minlength=V)
+        bigrams = np.unique(before * V + after)  # each different one, once, as a single number
+        followers, counts = np.bincount(bigrams // V, minlength=V), np.bincount(before, minlength=V)
         self.p_swap = rate * followers / np.maximum(counts, 1)
+        self.urn = bigrams % V  # holds a word once for each different word that it follows
 
     def __call__(self, x: Array, t: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """Contexts (N, T) with targets (N,), or passages (N, T + L - 1) with targets (N, L)."""
         x, t, L = x.copy(), t.copy(), t.size // len(t)
         swap = rng.random(x.shape) < self.p_swap[x]
-        for ids, chosen in (x, swap), (t, swap[:, -L:].reshape(t.shape)):
-            ids[chosen] = rng.choice(self.continuations, chosen.sum())
+        swap_target = swap[:, -L:].reshape(t.shape)  # the last L words each have a target next
+        x[swap] = rng.choice(self.urn, swap.sum())
+        t[swap_target] = rng.choice(self.urn, swap_target.sum())
         return x, t

@@ -32,7 +32,7 @@ def suited_to(corpus: Corpus, settings: Settings) -> Settings:
     )
     settings = _with_sizes(corpus, settings, short=epochs <= 3 and epochs * tokens < 4e6)
     # At the first learning rate, an epoch of weight decay d shrinks a weight by exp(-d * travel).
-    travel = settings.lr * -(-tokens // batch)
+    travel = settings.lr * math.ceil(tokens / batch)
     if settings.network == "deep":
         return _with_regularisation(settings, V, tokens, by_char, travel)
     decay = min(0.4, max(0.04, 5000 / tokens)) if by_char else 0.4  # characters underfit sooner
@@ -66,7 +66,7 @@ def _with_regularisation(
 ) -> Settings:
     """A network learns its text by heart if it has many weights a token, and sees each often."""
     assert settings.epochs
-    weights = V * settings.embed_size + 900_000
+    weights = V * settings.embed_size + 900_000  # the table, and about the rest
     repeats = min(1, (settings.epochs - 1) / 10)
     noise = min(0.9 if by_char else 0.6, 0.245 * math.log2(1 + weights / tokens)) * repeats
     decay = (0.2 if by_char else 0.45) * max(0.5, repeats)
@@ -94,8 +94,10 @@ def sentences_are_related(ids: Array) -> bool:
     inside = (ids[:-2] != EOS) & (sentence[:-2] == sentence[2:])
     grams = ((ids[:-2] * base + ids[1:-1]) * base + ids[2:])[inside]
     sentence, count = sentence[2:][inside], int(sentence[-1]) + 1
+    # A key is a (3-gram, sentence) pair. Moved `back` sentences, is it still one of the keys?
     keys = np.unique(grams, return_inverse=True)[1] * count
     near, far = (
         np.isin(keys + (sentence - back) % count, keys + sentence).sum() for back in (1, count // 2)
     )
+    # 5% more, and beyond that by three standard deviations of chance.
     return bool(near - far > 0.05 * far + 3 * math.sqrt(near + far))

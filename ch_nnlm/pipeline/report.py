@@ -62,8 +62,8 @@ def finish_run(out: PathLike, test: Evaluation, trainer: Trainer, corpus: Corpus
         "weights": count_weights(trainer.model),
         "history": trainer.history,
     }
-    if test.warning:
-        metrics["warning"] = test.warning
+    if test.run.warning:
+        metrics["warning"] = test.run.warning
     if type(trainer.model) not in (NNLM, FadingNNLM):
         metrics["settings"] |= {"network": "own", "context_size": trainer.model.context_size}
     is_the_runs = (Path(out).expanduser() / MODEL).exists()

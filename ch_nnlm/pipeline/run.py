@@ -47,6 +47,7 @@ class Run:
     settings: Settings | None = None
     mixture_weight: float | None = None  # the network's, against the n-gram
     cache: Mapping[str, Any] | None = None  # its theta and prior; and its weight, likewise
+    warning: str = ""  # why its test figures are not to be trusted, if they are not
     built: dict[str, LanguageModel] = field(default_factory=dict, repr=False)
 
     @property

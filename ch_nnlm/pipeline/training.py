@@ -42,12 +42,14 @@ def train_nnlm(
     resume: bool = False,
     workers: int = 1,
     verbose: bool = True,
+    warning: str = "",
 ) -> tuple[Run, Trainer]:
     """Train on `corpus.train`; fit the epoch, cache and mixing weights on `corpus.valid`.
 
     `network` is one of your own, or a function `build(vocab_size, settings)` that makes it.
     `optimizer` takes the place of Adam with the settings' `lr` and `weight_decay`.
     `init_vectors` start the embedding table. They should not have seen the held-out text.
+    A `warning` is shown beside the run's test figures, also after a resume.
 
     With `out`, each epoch is saved there, and `resume=True` goes on from the last one saved.
     The folder counts as unfinished until `finish_run`.
@@ -74,14 +76,17 @@ def train_nnlm(
             print(f"{found:,} of {len(corpus.vocab):,} tokens start from the given vectors.")
     model = NeuralModel(network, corpus.vocab, settings.cross_sentences)
     ngram = {"smoothing": "kneser-ney", "order": settings.order}
-    run = Run(corpus.vocab, corpus.train, ngram, settings, built={"nnlm": model})
+    run = Run(corpus.vocab, corpus.train, ngram, settings, warning=warning, built={"nnlm": model})
     _ = run.ngram_model  # counted now, so that a lack of memory shows early
     optimizer = optimizer or DecayingAdam(
         settings.lr, settings.weight_decay, settings.table_decay, len(corpus.vocab)
     )
     trainer = Trainer(network, optimizer, rng=settings.seed, verbose=verbose)
-    job = Job(UNFINISHED, corpus, settings, trainer, lambda: {"outputs": sample_outputs(model)})
 
+    def notes() -> dict[str, Any]:
+        return {"outputs": sample_outputs(model), "warning": run.warning}
+
+    job = Job(UNFINISHED, corpus, settings, trainer, notes)
     untrained = sample_outputs(model)
 
     def validate() -> float:
@@ -97,7 +102,9 @@ def train_nnlm(
 
     with job.in_folder(out, resume) as folder:
         if folder and resume:
-            require_same_outputs(model, saved_notes(folder, UNFINISHED).get("outputs"))
+            noted = saved_notes(folder, UNFINISHED)
+            require_same_outputs(model, noted.get("outputs"))
+            run.warning = noted.get("warning", warning)
 
         def save() -> None:
             if folder and trainer.best.waited == 0 and _has_learned(trainer, corpus):

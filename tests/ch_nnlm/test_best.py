@@ -7,7 +7,17 @@ import numpy as np
 import pytest
 from oracles import close
 
-from ch_nnlm import PRESETS, Evaluation, Explanation, Settings, load_run, train_nnlm
+from ch_nnlm import (
+    PRESETS,
+    Evaluation,
+    Explanation,
+    FadingNNLM,
+    Mixture,
+    NGram,
+    Settings,
+    load_run,
+    train_nnlm,
+)
 from ch_nnlm.pipeline.init_vectors import start_from_counts
 from ch_nnlm.pipeline.networks import build, network_to_train
 from ch_nnlm.pipeline.recipe import sentences_are_related, suited_to
@@ -128,6 +138,28 @@ def test_the_report_shows_what_each_part_adds(trained, corpus, tmp_path):
         close(run[name].next_probs(corpus.test[:70]).sum(), 1, 1e-6)
     (tmp_path / "model.training-text.npz").unlink()
     assert load_run(tmp_path / "model.npz").names == ["nnlm", "cache"]
+
+
+@pytest.mark.parametrize(
+    "option", [{"blocks": -1}, {"blocks": 1.5}, {"penalty": -1}, {"fades": [2]}]
+)
+def test_the_network_refuses_impossible_options(option):
+    with pytest.raises(NextwordError, match=next(iter(option))[:4]):
+        FadingNNLM(9, 4, 2, 2, **option)
+
+
+def test_a_mixture_with_plain_counts_says_when_they_have_no_answer(trained, corpus):
+    mixture = Mixture(trained[0].model, NGram(corpus.vocab, corpus.train, order=3))
+    assert mixture.predict("then", 1)[0][0] == "old"
+    with pytest.raises(NextwordError, match="plain counts have none"):
+        mixture.predict("rice rice")
+
+
+def test_a_warning_outlasts_a_resume(corpus, tmp_path):
+    settings = Settings(embed_size=4, hidden_size=4, epochs=1, cache=0)
+    train_nnlm(corpus, settings, out=tmp_path, warning="Unfair.", verbose=False)
+    run, _ = train_nnlm(corpus, settings, out=tmp_path, resume=True, verbose=False)
+    assert Evaluation(run, corpus.test).table().endswith("Unfair.")
 
 
 def test_a_network_that_reads_passages_can_start_a_sentence(corpus):

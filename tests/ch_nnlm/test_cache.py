@@ -77,6 +77,8 @@ def test_mistakes(model):
     for options in [{"size": 0}, {"size": 10**6}, {"theta": -1}, {"prior": 0}]:
         with pytest.raises(NextwordError, match=next(iter(options))):
             Cache(model, **options)
+    with pytest.raises(NextwordError, match="needs validation text"):
+        Cache(model).fit(np.array([], int))
     with pytest.raises(NextwordError, match="NeuralModel"):
         Cache(model.network)
     with pytest.raises(NextwordError, match="no tokens"):
