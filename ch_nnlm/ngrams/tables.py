@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from common.base.arrays import Array
+from common.base.arrays import Array, sort_with_order
 from common.errors import require_memory, require_range
 from common.text import BOS, EOS
 from common.text.windows import last_context
@@ -106,17 +106,3 @@ def with_starts(ids: Array) -> tuple[Array, Array]:
     words = np.insert(ids, starts, BOS)
     starts += np.arange(len(starts))
     return words, np.arange(len(words)) - np.repeat(starts, np.diff(starts, append=len(words)))
-
-
-def sort_with_order(keys: Array) -> tuple[Array, Array]:
-    """(keys[order], order) for order = argsort(keys).
-
-    Sorting is several times as quick as argsort, so each key carries its place in its low bits.
-    """
-    bits = len(keys).bit_length()
-    if int(keys.max(initial=0)).bit_length() + bits > 63:
-        order = np.argsort(keys)
-        return keys[order], order
-    packed = keys << bits | np.arange(len(keys))
-    packed.sort()
-    return packed >> bits, packed & (1 << bits) - 1

@@ -201,3 +201,17 @@ def require_examples(t: Array) -> None:
 def rows(x: Array) -> Array:
     """x with its leading axes merged: (..., D) -> (N, D)."""
     return x if x.ndim == 2 else x.reshape(-1, x.shape[-1])
+
+
+def sort_with_order(keys: Array) -> tuple[Array, Array]:
+    """(keys[order], order) for order = argsort(keys). Equal keys keep their order.
+
+    Sorting is several times as quick as argsort, so each key carries its place in its low bits.
+    """
+    bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + bits > 63:
+        order = np.argsort(keys, kind="stable")
+        return keys[order], order
+    packed = keys << bits | np.arange(len(keys))
+    packed.sort()
+    return packed >> bits, packed & (1 << bits) - 1

@@ -2,63 +2,87 @@
 
 import heapq
 import sys
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
+from typing import Any
 
+import numpy as np
+
+from common.base.arrays import Array, sort_with_order
 from common.text.bpe import Pair
 
 NEVER = sys.maxsize  # the rank of a pair that is no merge
 
 
-def learn_merges(words: Mapping[str, int], limit: int, min_count: int = 2) -> list[Pair]:
-    """A merge changes only the pairs beside it, so keep each pair's count and places up to date.
+def learn(
+    words: Mapping[str, int], limit: int, min_count: int = 2
+) -> tuple[list[Pair], dict[str, str]]:
+    """The merges, and each word as they cut it, with a tab on each side of each piece.
 
-    All the words lie in one row, with "" between them. A piece stands at the place of its first
+    A merge changes only the pairs beside it, so each pair has a list of its places. It may leave
+    some of them later, but never gains one. So it is counted again only when it seems to lead.
+
+    All the words lie in one row, with None between them. A piece stands at the place of its first
     character and leaves "" at its other places, so the next piece is len(piece) places on.
     """
-    row, weights = [""], [0]
-    for word, count in words.items():
-        row += [*map(sys.intern, word), ""]  # one object for each distinct character
-        weights += [count] * (len(word) + 1)
-    counts: dict[Pair, int] = defaultdict(int)
-    places: dict[Pair, list[int]] = defaultdict(list)  # may list places that the pair has left
-    for i, pair in enumerate(pairwise(row)):
-        if all(pair):
-            counts[pair] += weights[i]
-            places[pair].append(i)
+    text = "\n".join(["", *words, ""])
+    shared = {character: character for character in set(text)} | {"\n": None}
+    row: list[Any] = list(map(shared.get, text))  # one object for each distinct character
+    sizes = [len(word) + 1 for word in words]
+    weight = [0, *np.repeat([*words.values()], sizes).tolist()].__getitem__  # of a place
     behind = [1] * len(row)  # how far back the piece before each one starts
+    heap: list[tuple[int, str, str, tuple[int, ...]]] = []
 
-    def replace(old: Pair, new: Pair, place: int) -> None:
-        counts[old] -= weights[place]
-        counts[new] += weights[place]
-        places[new].append(place)
-        created.add(new)
+    def offer(left: str, right: str, places: list[int]) -> None:
+        if places and (count := sum(map(weight, places))) >= min_count:
+            heapq.heappush(heap, (-count, left, right, tuple(places)))
 
-    heap = sorted((-count, pair) for pair, count in counts.items() if count >= min_count)
+    for places in _places_of_pairs(text):
+        offer(text[places[0]], text[places[0] + 1], places)
     merges: list[Pair] = []
     while heap and len(merges) < limit:
-        listed, best = heapq.heappop(heap)
-        created: set[Pair] = set()
-        if counts[best] != -listed:  # a count only falls once listed, so list it again lower down
-            created.add(best)
-        else:
-            merges.append(best)
-            left, right = best
-            both = left + right
-            for i in places.pop(best):
-                middle, end = i + len(left), i + len(both)
-                if row[i] != left or row[middle] != right:
-                    continue
-                row[i], row[middle], behind[end] = both, "", len(both)
-                if before := row[i - behind[i]]:
-                    replace((before, left), (before, both), i - behind[i])
-                if after := row[end]:
-                    replace((right, after), (both, after), i)
-        for pair in created:
-            if counts[pair] >= max(1, min_count):
-                heapq.heappush(heap, (-counts[pair], pair))
-    return merges
+        _, left, right, listed = heapq.heappop(heap)
+        both, middle, end = left + right, len(left), len(left + right)
+        places = [i for i in listed if row[i] == left and row[i + middle] == right]
+        if len(places) < len(listed):
+            offer(left, right, places)
+            continue
+        merges.append((left, right))
+        before, after = defaultdict(list), defaultdict(list)
+        for i in places:
+            if row[i]:  # in "aaa", the first merge takes away the second
+                row[i], row[i + middle], behind[i + end] = both, "", end
+                start = i - behind[i]
+                before[row[start]].append(start)
+                after[row[i + end]].append(i)
+        for piece in filter(None, before):
+            offer(piece, both, before[piece])
+        for piece in filter(None, after):
+            offer(both, piece, after[piece])
+    lines = "\t".join([piece or "\n" for piece in row if piece != ""]).split("\n")
+    return merges, dict(zip(words, lines[1:]))
+
+
+def _places_of_pairs(text: str) -> Iterator[list[int]]:
+    """For each pair of characters within a line, where it stands."""
+    codes = _code_points(text)
+    places = np.flatnonzero((codes[:-1] != ord("\n")) & (codes[1:] != ord("\n")))
+    pairs, order = sort_with_order(codes[places] * (codes.max() + 1) + codes[places + 1])
+    edges = np.flatnonzero(np.diff(pairs, prepend=-1, append=-1)).tolist()
+    in_order = places[order].tolist()
+    return (in_order[start:end] for start, end in pairwise(edges))
+
+
+def count_characters(words: Mapping[str, int]) -> Counter[str]:
+    """How often each occurs, in the order in which they first do."""
+    text, weights = "".join(words), np.repeat([*words.values()], [*map(len, words)])
+    totals = np.bincount(_code_points(text), weights)
+    return Counter({character: int(totals[ord(character)]) for character in dict.fromkeys(text)})
+
+
+def _code_points(text: str) -> Array:
+    return np.frombuffer(text.encode("utf-32-le"), "<u4").astype(np.int64)
 
 
 def apply_merges(word: str, ranks: Mapping[Pair, int]) -> list[str]:

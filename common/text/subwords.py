@@ -46,6 +46,8 @@ class Subwords(Tokenizer):
     changes = INVISIBLE
     alphabet: str = field(default=" ", repr=False)
     merges: tuple[Pair, ...] = field(default=(), repr=False)
+    # The runs of the training text, which learning has cut already.
+    _cuts: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
     def learn(cls, text: str, size: int | None = None, min_count: int = 1) -> Self:
@@ -63,14 +65,16 @@ class Subwords(Tokenizer):
         runs = Counter(chain.from_iterable(map(cls().chunks, blocks(text))))
         control = re.compile(f"[{_CONTROLS}]")
         words = {run: n for run, n in runs.items() if run != _END and not control.search(run)}
-        characters = Counter(chain.from_iterable(word.lstrip() * n for word, n in words.items()))
+        characters = fast_bpe.count_characters(words)
+        del characters[" "]
         alphabet = " " + "".join(c for c, n in characters.most_common() if n >= min_count)
         if size is None:
-            merges = 4 * math.isqrt(characters.total())
-            size = min(len(BYTES) + len(alphabet) + merges, MOST_BY_DEFAULT)
+            wanted = 4 * math.isqrt(characters.total())
+            size = min(len(BYTES) + len(alphabet) + wanted, MOST_BY_DEFAULT)
         alphabet = alphabet[: size - len(BYTES)]
         limit = size - len(BYTES) - len(alphabet)
-        return cls(alphabet, tuple(fast_bpe.learn_merges(words, limit, max(2, min_count))))
+        merges, cuts = fast_bpe.learn(words, limit, max(2, min_count))
+        return cls(alphabet, tuple(merges), cuts)
 
     def to_header(self) -> dict[str, Any]:
         merges = [list(pair) for pair in self.merges]
@@ -101,7 +105,8 @@ class Subwords(Tokenizer):
         `<unk>`, a byte or a ## mark, whatever the text holds.
         """
         text = self.normalize(text.encode(errors="ignore").decode())  # without lone surrogates
-        kinds = rf"(?:[^\W\d]|[{combining_marks(text)}])", r"\d", rf"[^\w\s#{_CONTROLS}]"
+        marks = "".join(f"|{mark}" for mark in combining_marks(text) if mark in text)
+        kinds = rf"(?:[^\W\d]{marks})", r"\d", rf"[^\w\s#{_CONTROLS}]"  # quickest without marks
         run = re.compile(" ?(?:" + "".join(f"{kind}{{1,{LONGEST}}}|" for kind in kinds) + r"\S)")
         found = []
         for line in (text + " ").splitlines():
@@ -109,15 +114,15 @@ class Subwords(Tokenizer):
         return found[:-1]
 
     def tokenize_chunks(self, chunks: Iterable[str]) -> Iterator[str]:
-        for run in chunks:
-            yield from [run] if run == _END else self._cut(run)
-            yield "\n"
+        return chain.from_iterable(
+            (run, "\n") if run == _END else (*self._cut(run), "\n") for run in chunks
+        )
 
     def _cut(self, run: str) -> list[str]:
-        tokens = []
-        for piece in fast_bpe.apply_merges(run, self._ranks):
-            if piece in self._names:
-                tokens.append(self._names[piece])
+        cut, names, tokens = self._cuts.get(run), self._names, []
+        for piece in cut[1:-1].split("\t") if cut else fast_bpe.apply_merges(run, self._ranks):
+            if name := names.get(piece):
+                tokens.append(name)
             else:
                 tokens += [f"<0x{byte:02X}>" for byte in piece.encode()]
         return tokens

@@ -126,7 +126,8 @@ def normalize(text: str, kind: str | Tokenizer = "word") -> str:
 
 def combining_marks(text: str) -> str:
     """What belongs to a word though `\\w` leaves it out: Devanagari's vowels, or a joiner."""
-    marks = sorted(c for c in set(text) if unicodedata.category(c)[0] == "M")
+    symbols = set(re.findall(r"[^\0-\x7f\w]", text))
+    marks = sorted(c for c in symbols if unicodedata.category(c)[0] == "M")
     return "".join(marks) + "\u200c\u200d"
 
 
