@@ -8,7 +8,7 @@ import pytest
 from oracles import close
 
 from ch_nnlm import AddK, Interpolated, KneserNey, NGram, count_ngrams, write_arpa
-from ch_nnlm.ngrams.tables import sort_with_order
+from common.base.arrays import sort_with_order
 from common.errors import NextwordError
 from common.text import BOS, Vocabulary, load_corpus
 
@@ -164,6 +164,30 @@ def test_kenlm_scores_the_arpa_file_as_we_do(kind, tmp_path):
         corpus.vocab.decode(corpus.test).splitlines(),
     )
     scores = [score for line in lines for score, _, _ in theirs.full_scores(line)]
+    close(model.log_probs(corpus.test) / np.log(10), scores, 1e-5)
+
+
+def test_the_arpa_file_backs_off_to_our_probabilities(tmp_path):
+    corpus = load_corpus()  # it has several times the lines that are written at once
+    model = KneserNey(corpus.vocab, corpus.train, 3)
+    write_arpa(model, tmp_path / "m.arpa")
+    header, *sections, end = (tmp_path / "m.arpa").read_text("utf-8").split("\n\n")
+    sizes = [f"ngram {k}={len(part.splitlines()) - 1}" for k, part in enumerate(sections, 1)]
+    assert header.splitlines() == ["\\data\\", *sizes] and end == "\\end\\\n"
+    rows = [line.split("\t") for part in sections for line in part.splitlines()[1:]]
+    listed = {tuple(gram.split(" ")): [float(p), *map(float, rest)] for p, gram, *rest in rows}
+    assert listed["<s>",][0] == -99
+
+    def log10(gram):
+        if gram in listed:
+            return listed[gram][0]
+        return listed.get(gram[:-1], [0, 0])[1] + log10(gram[1:])
+
+    scores, gram = [], ("<s>",)
+    for i in corpus.test:
+        gram = (*gram[-2:], corpus.vocab.words[i])
+        scores.append(log10(gram))
+        gram = ("<s>",) if gram[-1] == "</s>" else gram
     close(model.log_probs(corpus.test) / np.log(10), scores, 1e-5)
 
 
