@@ -16,7 +16,7 @@ LEFT_TO_RULES = "context_size", "embed_size", "hidden_size", "cross_sentences", 
 SEQUENCE_NETWORKS = "lstm", "transformer"
 STRONG_NETWORKS = "deep", *SEQUENCE_NETWORKS  # these share their rules against overfitting
 ALPHABET = 500  # a smaller vocabulary is one of letters, rather than of syllables or words
-SAMPLING_PAYS = 2.5  # once the vocabulary is this many times the samples and targets of a batch
+SAMPLING_PAYS = 1.5  # once the vocabulary is this many times the samples and targets of a batch
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
@@ -161,7 +161,7 @@ def with_defaults(corpus: Corpus, settings: Settings) -> Settings:
     V, tokens, by_char = len(corpus.vocab), len(corpus.train), corpus.vocab.tokens == "char"
     batch = settings.batch_size or min(1024, max(16, 2 ** (tokens // 64).bit_length() // 2))
     sampling_pays = SAMPLING_PAYS * (settings.samples + min(batch, tokens)) < V
-    budget, fewest, most = 6e6, 2, 32 if by_char else 16  # tokens to train on, and epochs
+    budget, fewest, most = 6e6, 2, 32 if by_char else 12  # tokens to train on, and epochs
     if settings.network == "deep":
         budget, most = 12e6 if by_char else 13e6, 32
     elif settings.network in SEQUENCE_NETWORKS:
@@ -186,7 +186,7 @@ def with_defaults(corpus: Corpus, settings: Settings) -> Settings:
     return fill_in(
         settings,
         # The fewer tokens there are for each word, the sooner a network overfits.
-        dropout=round(min(0.5, 12 * V / tokens), 2),
+        dropout=round(min(0.5, 10 * V / tokens), 2),
         weight_decay=round(decay / max(1, lr_times_steps), 4),
     )
 
