@@ -50,7 +50,7 @@ def agreement(row: Row, ours: Runs, theirs: Runs) -> str:
         return ""
     limits = np.array((row.tolerances + row.tolerances[-1:] * len(mine))[: len(mine)])
     fine = np.where(limits < 0, mine - other >= limits, np.abs(mine - other) <= limits).all()
-    shown = " ".join(f"{value:.3f}" for value in other) if len(other) <= 2 else ""
+    shown = " ".join(f"{value:.3f}" for value in other) if len(other) <= 3 else ""
     return f"{shown} {'' if ours is theirs else 'agrees' if fine else 'DIFFERS'}".strip()
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.row import Skipped
+from benchmarks.row import Skipped, python
 from common.text import Corpus, load_corpus
 from common.text.download import catalogue, local_paths
 from common.text.sources import Reader, open_source
@@ -56,6 +56,24 @@ def split_text(name: str) -> Path:
             (folder / f"{part}.txt").write_text(text + "\n", "utf-8")
 
     return kept(name, make)
+
+
+def trained_run(name: str, module: str, *flags: object) -> Path:
+    return kept(name, lambda path: python("-m", module, *flags, "--out", path))
+
+
+def start_of(name: str, characters: int) -> Path:
+    """A folder of whole lines of a corpus: this much to train on, then a tenth as much twice."""
+
+    def make(folder: Path) -> None:
+        text = corpus(name).train_text
+        folder.mkdir()
+        for part, share in (("train", 1), ("valid", 0.1), ("test", 0.1)):
+            end = text.index("\n", int(share * characters)) + 1
+            (folder / f"{part}.txt").write_text(text[:end], "utf-8")
+            text = text[end:]
+
+    return kept(f"{name}-{characters}", make)
 
 
 def random_text(tokens: int, words: int) -> Path:

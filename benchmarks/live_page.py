@@ -3,10 +3,9 @@
 import shutil
 import statistics
 import threading
-from pathlib import Path
 
 from benchmarks import inputs
-from benchmarks.row import OURS, Result, Row, Skipped, python
+from benchmarks.row import OURS, Result, Row, Skipped
 from ch_nnlm import load_run
 from ch_nnlm.explore import page_of
 from common.explore.server import Server
@@ -32,11 +31,9 @@ def keystroke(case: tuple[str, str], seed: int) -> Result:
         raise Skipped("no chromium")
     from playwright.sync_api import sync_playwright
 
-    def train(path: Path) -> None:  # four epochs, since a shorter run gets a smaller network
-        flags = "--corpus", inputs.at_hand(case[0]), "--preset", case[1], "--epochs", 4
-        python("-m", "ch_nnlm.train", *flags, "--out", path)
-
-    run = load_run(inputs.kept("-".join(case), train))
+    # Four epochs, since a shorter run gets a smaller network.
+    flags = "--corpus", inputs.at_hand(case[0]), "--preset", case[1], "--epochs", 4
+    run = load_run(inputs.trained_run("-".join(case), "ch_nnlm.train", *flags))
     with Server(page_of(run)) as server, sync_playwright() as playwright:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         browser = playwright.chromium.launch(executable_path=chromium)

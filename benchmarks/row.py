@@ -49,6 +49,10 @@ def python(*arguments: object) -> str:
     return subprocess.check_output([sys.executable, *map(str, arguments)], encoding="utf-8")
 
 
+def as_flags(options: Mapping[str, Any]) -> list[str]:
+    return [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+
+
 def training_script(module: str, *flags: object) -> tuple[float, dict[str, Any]]:
     """The whole time of a training script, start-up and plots included, and its metrics."""
     with tempfile.TemporaryDirectory() as out:

@@ -1,5 +1,7 @@
 """Training word vectors and asking them questions, beside gensim."""
 
+import importlib
+import math
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,10 +21,13 @@ ASKED = [f"w{i}" for i in range(500)]
 
 
 def scores(vectors: WordVectors) -> list[float]:
-    """WordSim-353 and analogies; nothing if the text is too small for them to mean anything."""
+    """WordSim-353, analogies and SimLex-999; nothing if the text is too small for them."""
     inputs.at_hand("wordsim353"), inputs.at_hand("analogies")
     similarity = similarity_score(vectors)
-    return [similarity.value, analogy_score(vectors).value] if similarity.covered > 150 else []
+    if similarity.covered <= 150:
+        return []
+    simlex = importlib.import_module("gensim.test.utils").datapath("simlex999.txt")
+    return [similarity.value, analogy_score(vectors).value, similarity_score(vectors, simlex).value]
 
 
 def train_ours(name: str, seed: int, method: str, workers: int = CORES) -> Result:
@@ -129,10 +134,10 @@ def training_row(method: str) -> Row:
     sides: dict[str, Any] = {OURS: train_ours, SCRIPT: train_script, "gensim": train_gensim}
     sides["nextword, one worker"] = partial(train_ours, workers=1)
     return Row(
-        f"{method} from file to vectors, 5 epochs; the figures are WordSim-353 and analogies",
+        f"{method} from file to vectors, 5 epochs; the figures are WordSim-353, analogies, SimLex",
         {"small": "python-docs", "large": "wikitext-2+brown", "other": "ptb"},
         {name: partial(side, method=method) for name, side in sides.items()},
-        [-0.02, -0.01],
+        [-0.02, -0.01, -math.inf],  # SimLex-999 is only reported: nothing may be tuned on it
     )
 
 

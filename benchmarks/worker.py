@@ -6,26 +6,20 @@ import sys
 from benchmarks import (
     convergence,
     counting,
+    growing,
     jobs,
     live_page,
     scaling,
     steps,
     subwords,
+    tutorials,
     using,
     word_vectors,
 )
 from benchmarks.row import Skipped
 
-ROWS = (
-    steps.ROWS
-    | convergence.ROWS
-    | jobs.ROWS
-    | using.ROWS
-    | word_vectors.ROWS
-    | counting.ROWS
-    | scaling.ROWS
-)
-ROWS |= subwords.ROWS | live_page.ROWS
+PARTS = tutorials, convergence, word_vectors, counting, subwords, jobs, steps, using, growing
+ROWS = {name: row for part in (*PARTS, scaling, live_page) for name, row in part.ROWS.items()}
 
 
 def peak_megabytes() -> float:
