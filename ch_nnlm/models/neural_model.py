@@ -1,7 +1,7 @@
 """A trained network, behind the interface that every language model shares."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,6 @@ from common.text.windows import last_context
 
 SCORES_AT_ONCE = 2**22  # 16 MB, however long the text is
 TOKENS_AT_ONCE = 2**15  # whose sequences are sorted by length, and whose features are held
-SHORT_TEXT = 2**13  # tokens
 NEVER = -1e30  # the score of `<s>`; a true -inf could turn to NaN inside a matrix product
 ADD_FEATURES = "give the network a method features(contexts) that returns its last hidden layer"
 
@@ -104,7 +103,8 @@ class NeuralModel(LanguageModel):
             for block in blocks(0, len(ids), size):
                 result[block] = self._by_predict(ids, block)
             return result
-        with threads_for(ids):
+        # The fused softmax has a second thread of its own, which also takes half of the exps.
+        with one_blas_thread() if len(ids) > size else nullcontext():
             for block, h in self.read(ids, size):
                 result[block] = score(h, ids[block])
         return result
@@ -112,7 +112,7 @@ class NeuralModel(LanguageModel):
     def read_and_score(self, ids: Array, size: int) -> Iterator[tuple[slice, Array, Array]]:
         """`read`, with each block's log-probabilities too, from the same features if it can."""
         score = self._scorer_of_features(ids)
-        with threads_for(ids):
+        with one_blas_thread() if len(ids) > size else nullcontext():
             for block, h in self.read(ids, size):
                 yield block, h, score(h, ids[block]) if score else self._by_predict(ids, block)
 
@@ -152,11 +152,6 @@ class NeuralModel(LanguageModel):
         block, h = next(self.read(sample, len(sample)))
         wanted = self._by_predict(sample, block)
         return score if np.allclose(score(h, sample), wanted, 1e-4, 1e-4, equal_nan=True) else None
-
-
-def threads_for(ids: Array) -> AbstractContextManager[None]:
-    """The fused softmax's own second thread takes half of the exps too, but is slow to start."""
-    return one_blas_thread() if len(ids) > SHORT_TEXT else nullcontext()
 
 
 def without_bos(scores: Array) -> Array:
