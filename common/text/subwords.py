@@ -47,7 +47,7 @@ class Subwords(Tokenizer):
     alphabet: str = field(default=" ", repr=False)
     merges: tuple[Pair, ...] = field(default=(), repr=False)
     # The runs of the training text, which learning has cut already.
-    _cuts: dict[str, str] = field(default_factory=dict, repr=False, compare=False)
+    _cuts: dict[str, str] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def learn(cls, text: str, size: int | None = None, min_count: int = 1) -> Self:
@@ -74,7 +74,9 @@ class Subwords(Tokenizer):
         alphabet = alphabet[: size - len(BYTES)]
         limit = size - len(BYTES) - len(alphabet)
         merges, cuts = fast_bpe.learn(words, limit, max(2, min_count))
-        return cls(alphabet, tuple(merges), cuts)
+        subwords = cls(alphabet, tuple(merges))
+        subwords._cuts.update(cuts)
+        return subwords
 
     def to_header(self) -> dict[str, Any]:
         merges = [list(pair) for pair in self.merges]

@@ -1,6 +1,7 @@
 import json
 import random
 import unicodedata
+from dataclasses import replace
 
 import pytest
 
@@ -126,3 +127,9 @@ def test_the_name_alone_cannot_tokenise(vocab):
     assert tokenize("이 영화", vocab.tokenizer) == ["이", "영화"]
     with pytest.raises(NextwordError, match="vocab.tokenizer"):
         tokenize("이 영화", "bpe")
+
+
+def test_a_copy_with_fewer_merges_cuts_the_training_text_anew():
+    subwords = Subwords.learn("영화 영화가 영화는")
+    assert subwords.tokenize("영화") == ["영화"]
+    assert replace(subwords, merges=()).tokenize("영화") == ["<space>", "##영", "##화"]
