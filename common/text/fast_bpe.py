@@ -5,7 +5,6 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -23,12 +22,11 @@ def learn(
     A merge changes only the pairs beside it, so each pair has a list of its places. It may leave
     some of them later, but never gains one. So it is counted again only when it seems to lead.
 
-    All the words lie in one row, with None between them. A piece stands at the place of its first
-    character and leaves "" at its other places, so the next piece is len(piece) places on.
+    All the words lie in one row, with line breaks between them. A piece stands at the place of its
+    first character and leaves "" at its other places, so the next piece is len(piece) places on.
     """
     text = "\n".join(["", *words, ""])
-    shared = {character: character for character in set(text)} | {"\n": None}
-    row: list[Any] = list(map(shared.get, text))  # one object for each distinct character
+    row = list(map(sys.intern, text))  # one object for each distinct character
     sizes = [len(word) + 1 for word in words]
     weight = [0, *np.repeat([*words.values()], sizes).tolist()].__getitem__  # of a place
     behind = [1] * len(row)  # how far back the piece before each one starts
@@ -56,11 +54,11 @@ def learn(
                 start = i - behind[i]
                 before[row[start]].append(start)
                 after[row[i + end]].append(i)
-        for piece in filter(None, before):
+        for piece in before.keys() - {"\n"}:
             offer(piece, both, before[piece])
-        for piece in filter(None, after):
+        for piece in after.keys() - {"\n"}:
             offer(both, piece, after[piece])
-    lines = "\t".join([piece or "\n" for piece in row if piece != ""]).split("\n")
+    lines = "\t".join(filter(None, row)).split("\n")
     return merges, dict(zip(words, lines[1:]))
 
 
