@@ -1,7 +1,7 @@
 """Training word vectors and asking them questions, beside gensim."""
 
-import importlib
 import math
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,8 +26,12 @@ def scores(vectors: WordVectors) -> list[float]:
     similarity = similarity_score(vectors)
     if similarity.covered <= 150:
         return []
-    simlex = importlib.import_module("gensim.test.utils").datapath("simlex999.txt")
-    return [similarity.value, analogy_score(vectors).value, similarity_score(vectors, simlex).value]
+    found = [similarity.value, analogy_score(vectors).value]
+    with suppress(ModuleNotFoundError):  # SimLex-999 comes with gensim
+        from gensim.test.utils import datapath
+
+        found.append(similarity_score(vectors, datapath("simlex999.txt")).value)
+    return found
 
 
 def train_ours(name: str, seed: int, method: str, workers: int = CORES) -> Result:
